@@ -1,0 +1,94 @@
+"""The data that ships with the project, and the reader's own folders of images."""
+
+import gzip
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from helpers import checks, io
+from helpers.paths import PathLike, bundled, locate
+
+DATA = bundled("data")
+Split = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+def barbara() -> np.ndarray:
+    """The 574 × 702 original in grey."""
+    return io.read_image(DATA / "barbara.png")
+
+
+def read_idx(name: str) -> np.ndarray:
+    raw = gzip.decompress((DATA / name).read_bytes())
+    shape = np.frombuffer(raw, ">u4", count=raw[3], offset=4)
+    return np.frombuffer(raw, np.uint8, offset=4 + 4 * len(shape)).reshape(shape)
+
+
+def labelled(prefix: str) -> tuple[np.ndarray, np.ndarray]:
+    images = read_idx(f"{prefix}-images-idx3-ubyte.gz")
+    return images.reshape(len(images), -1) / np.float32(255), read_idx(f"{prefix}-labels-idx1-ubyte.gz").astype(int)
+
+
+def mnist() -> Split:
+    """X_train, y_train, X_test, y_test: 60,000 and 10,000 digits, each 784 float32 pixels in [0, 1]."""
+    return *labelled("mnist/train"), *labelled("mnist/t10k")
+
+
+def fashion_mnist() -> Split:
+    """Fashion-MNIST's 10,000 test images, split 8,000 to 2,000, in the form of `mnist`."""
+    X, y = labelled("fashion/t10k")
+    return X[:8000], y[:8000], X[8000:], y[8000:]
+
+
+def labelled_images(source: PathLike, side: int = 28) -> Split:
+    """ "mnist", "fashion", or a folder with one sub-folder for each class, of which every fifth image is for testing."""
+    if source in ("mnist", "fashion"):
+        return mnist() if source == "mnist" else fashion_mnist()
+    folder = locate(source)
+    images = io.ImageFolder(folder, side=side)
+    y = np.array([path.relative_to(folder).parts[0] for path in images.paths])
+    names, counts = np.unique(y, return_counts=True)
+    if len(names) < 2 or counts.min() < 5:
+        raise ValueError(
+            f"{source} needs two or more class sub-folders of five or more images; {names[counts.argmin()]} "
+            f"has {counts.min()}, among {len(names)} classes"
+        )
+    X = np.array([image.ravel() for image in images], np.float32)
+    is_test = np.arange(len(X)) % 5 == 4
+    return X[~is_test], y[~is_test], X[is_test], y[is_test]
+
+
+def collection(source: PathLike, gray: bool = True, side: int | None = None) -> Sequence[np.ndarray]:
+    """Images by index: "cifar", "fashion", "faces", "pets", "photos", or a folder, whose images are cut to `side`."""
+    match source:
+        case "cifar":
+            return list(io.read_image(DATA / "cifar10.png", gray).reshape((-1, 32, 32) if gray else (-1, 32, 32, 3)))
+        case "fashion":
+            return list(labelled("fashion/t10k")[0].reshape(-1, 28, 28))
+        case "faces":
+            return list(io.read_image(DATA / "faces.png").reshape(-1, 25, 25))
+        case "pets" | "photos":
+            return [photograph(path, max_side=768, gray=gray)[0] for path in io.ImageFolder(DATA / str(source)).paths]
+    return io.ImageFolder(locate(source), gray, side)
+
+
+def photograph(
+    path: PathLike, crop: Sequence[int] | None = None, max_side: int | None = None, gray: bool = True
+) -> tuple[np.ndarray, str]:
+    """An image reduced to `max_side` and then cut to the central `crop` (rows, columns), with a sentence saying so."""
+    found = locate(path)
+    image = io.read_image(found, gray)
+    note = f"{Path(found).name} has {image.shape[0]} × {image.shape[1]} pixels"
+    if max_side is not None and max(image.shape[:2]) > checks.integer("max_side", max_side):
+        rows, columns = (max(1, round(side * max_side / max(image.shape[:2]))) for side in image.shape[:2])
+        image = io.resize(image, (rows, columns), Image.Resampling.BOX)
+        note += f", reduced to {rows} × {columns}"
+    if crop:
+        if np.shape(crop) != (2,):
+            raise ValueError(f"crop must be [rows, columns] or None, got {crop!r}")
+        rows, columns = (min(checks.integer("crop", want), side) for want, side in zip(crop, image.shape))
+        if (rows, columns) != image.shape[:2]:
+            image = io.central(image, (rows, columns))
+            note += f", cut to the central {rows} × {columns}"
+    return image, note + "."

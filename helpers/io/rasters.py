@@ -1,0 +1,19 @@
+"""Access to GDAL, imported only when a file needs it."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+CACHE_BYTES = 32 * 2**20  # GDAL would otherwise keep up to 5% of the machine's memory
+
+
+@contextmanager
+def open_raster(path: Path, mode: str = "r", **profile: Any) -> Iterator[Any]:
+    import rasterio
+
+    # Not `catch_warnings`, which is unsafe on the threads that read a cube.
+    warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
+    with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES), rasterio.open(path, mode, **profile) as raster:
+        yield raster
