@@ -4,6 +4,7 @@ Lanes add, subtract, multiply and divide like numbers. LLVM maps them to whateve
 numba's cache does not notice edits to this file: delete `__pycache__` folders after one.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -17,21 +18,24 @@ from numba.extending import intrinsic, models, overload, register_model
 WIDTH = 16
 FLAGS = ("contract",)  # lets a * b + c become one instruction
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=set(FLAGS))
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": set(FLAGS)}
+kernel = njit(cache=True, **OPTIONS)
+# A small part of a kernel. It may not allocate, which spares the reference counting of every array it is passed.
+inlined = njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
 
 
 def padded(array: np.ndarray, multiple: int = WIDTH, dtype: Any = None) -> np.ndarray:
     """A copy whose last axis is filled with zeros up to a multiple, starting on a cache line."""
     shape = (*array.shape[:-1], -(-array.shape[-1] // multiple) * multiple)
-    copy = aligned_zeros(shape, dtype or array.dtype)
-    copy[..., : array.shape[-1]] = array
+    copy = aligned_empty(shape, dtype or array.dtype)
+    copy[..., : array.shape[-1]], copy[..., array.shape[-1] :] = array, 0
     return copy
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     """Lanes that straddle two cache lines load at half speed."""
-    size = int(np.prod(shape))
-    spare = np.zeros(size + 64, dtype)
+    size = math.prod(shape)
+    spare = np.empty(size + 64, dtype)
     start = -spare.ctypes.data % 64 // spare.itemsize
     return spare[start : start + size].reshape(shape)
 
