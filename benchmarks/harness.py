@@ -5,11 +5,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from helpers import io, patches
 from helpers.lab.tables import markdown_table
 
 SETTLE_SECONDS = 0.15  # BLAS and OpenMP threads spin for a while after a call, and would slow the next contender
@@ -36,6 +38,11 @@ def in_fresh_process(setup: str, statement: str, env: dict[str, str] | None = No
     )
     output = subprocess.run([sys.executable, "-c", program], check=True, stdout=subprocess.PIPE, text=True, env=env)
     return json.loads(output.stdout.splitlines()[-1])
+
+
+def photo_patches(folder: Path, size: int, count: int, seed: int = 0) -> np.ndarray:
+    X = patches.sample_collection(io.ImageFolder(folder / "photos"), size, count, seed).astype(float)
+    return X - X.mean(axis=1, keepdims=True)
 
 
 def geometric_mean(values: Any) -> float:

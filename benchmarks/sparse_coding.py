@@ -7,16 +7,11 @@ from pathlib import Path
 import numpy as np
 import spams
 
-from benchmarks.harness import geometric_mean, in_fresh_process, report, timed
+from benchmarks.harness import geometric_mean, in_fresh_process, photo_patches, report, timed
 from helpers import datasets, io, metrics, patches, sparse
 
 SHAPES = [(8, 128), (8, 256), (12, 200), (16, 512), (16, 1024)]
 DTYPES = (np.float32, np.float64)
-
-
-def photo_patches(folder: Path, size: int, count: int, seed: int = 0) -> np.ndarray:
-    X = patches.sample_collection(io.ImageFolder(folder / "photos"), size, count, seed).astype(float)
-    return X - X.mean(axis=1, keepdims=True)
 
 
 def spams_at_its_best(solver: Callable, X: np.ndarray, D: np.ndarray, **options: object) -> tuple[float, np.ndarray]:

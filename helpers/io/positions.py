@@ -1,0 +1,74 @@
+"""Pixel positions in CSV files, and scores on the scene's map."""
+
+import csv
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from helpers import storage
+from helpers.io.cube import Cube
+from helpers.io.rasters import open_raster
+from helpers.paths import PathLike
+
+AXIS_NAMES = ("row", "y", "line"), ("column", "col", "x", "sample")
+
+
+def read_positions(file: Path, shape: tuple[int, ...]) -> np.ndarray:
+    """A mask from a table with columns named row and column (or y and x, or line and sample), or two unnamed ones."""
+    lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    start = "".join(lines[:20])
+    reader = csv.reader(lines, delimiter=max(",;\t", key=start.count), skipinitialspace=True)
+    table = [(n, cells) for n, cells in enumerate(reader, 1) if "".join(cells).strip()]
+    places = 0, 1
+    if table and not re.fullmatch(r"[-+.\deE\s]+", table[0][1][0]):
+        names = [name.strip().lower().rstrip("s") for name in table.pop(0)[1]]
+        rows, columns = ([i for i, name in enumerate(names) if name in known] for known in AXIS_NAMES)
+        if not rows or not columns:
+            raise ValueError(f"{file} starts with {names}, but its first line must name a row and a column")
+        places = rows[0], columns[0]
+    elif any(len(cells) > 2 and "".join(cells[2:]).strip() for _, cells in table):
+        raise ValueError(f"{file} has more than two columns; name the row and the column in its first line")
+    mask = np.zeros(shape, int)
+    for n, cells in table:
+        try:
+            position = [float(cells[place]) for place in places]
+            mask.flat[np.ravel_multi_index([int(p) if p.is_integer() else -1 for p in position], shape)] = 1
+        except (ValueError, IndexError):
+            raise ValueError(f"{file}, line {n}: {cells} is not a row and column in {shape}, counted from 0") from None
+    return mask
+
+
+def georeference(cube: Cube) -> dict[str, Any]:
+    """The scene's place on the map, as rasterio's keywords. Empty if it has none."""
+    if cube.map_source is None:
+        return {}
+    with open_raster(cube.map_source) as raster:
+        if raster.gcps[0]:
+            return {"gcps": raster.gcps[0], "crs": raster.gcps[1] or {}}
+        return {} if raster.transform.is_identity else {"transform": raster.transform, "crs": raster.crs}
+
+
+def write_scores(path: PathLike, scores: np.ndarray, cube: Cube) -> None:
+    """A one-band float32 GeoTIFF with the scene's map coordinates, and NaN for no data."""
+    if scores.shape != cube.shape[:2]:
+        raise ValueError(f"scores has shape {scores.shape}, but the scene has {cube.shape[:2]}")
+    profile = {"driver": "GTiff", "height": len(scores), "width": scores.shape[1], "count": 1, "dtype": "float32"}
+    with (
+        storage.replacing(path) as scratch,
+        open_raster(scratch, "w", nodata=np.nan, **profile, **georeference(cube)) as raster,
+    ):
+        raster.write(scores.astype(np.float32), 1)
+
+
+def write_detections(path: PathLike, scores: np.ndarray, threshold: float, cube: Cube) -> int:
+    """The pixels above `threshold`, strongest first, with their centres' map coordinates. Returns how many."""
+    rows, columns = np.nonzero(scores > threshold)
+    table = {"row": rows, "column": columns, "score": scores[rows, columns]}
+    if transform := georeference(cube).get("transform"):
+        table["map_x"], table["map_y"] = transform * (columns + 0.5, rows + 0.5)
+    ranked = np.column_stack(list(table.values()))[np.argsort(-table["score"], kind="stable")]
+    with storage.replacing(path) as scratch:
+        np.savetxt(scratch, ranked, "%.12g", ",", header=",".join(table), comments="")
+    return len(ranked)
