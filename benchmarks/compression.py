@@ -34,7 +34,9 @@ def clustering(folder: Path) -> None:
             X = patches.extract(photo, size).astype(np.float32)
             seconds, fits = zip(*(timed(partial(method, X, n_clusters), 3, 0.5) for method in methods))
             errors = [metrics.mse(X, centroids[labels]) for centroids, labels in fits]
-            ratios.append([seconds[0] / seconds[1], errors[1] / errors[0], seconds[2] / seconds[3], errors[3] / errors[2]])
+            ratios.append(
+                [seconds[0] / seconds[1], errors[1] / errors[0], seconds[2] / seconds[3], errors[3] / errors[2]]
+            )
         means, worst = [geometric_mean(column) for column in zip(*ratios)], np.max(ratios, axis=0)
         rows.append(
             {"P": size, "C": n_clusters, "× scikit-learn": means[0], "distortion / its": means[1], "worst": worst[1]}
@@ -54,7 +56,9 @@ def bytes_for_psnr(photo: np.ndarray, goal: float) -> int:
     low, high = 0.005, 2.0
     for _ in range(9):
         middle = (low * high) ** 0.5
-        low, high = (low, middle) if metrics.psnr(photo, vq.decompress(vq.compress(photo, middle))) >= goal else (middle, high)
+        low, high = (
+            (low, middle) if metrics.psnr(photo, vq.decompress(vq.compress(photo, middle))) >= goal else (middle, high)
+        )
     return len(vq.compress(photo, high))
 
 
@@ -70,7 +74,11 @@ def codec(folder: Path) -> None:
             {"photograph": path.stem}
             | {f"dB over JPEG at {rate}": gain for rate, gain in zip(RATES, ours - jpeg)}
             | {"mean": (ours - jpeg).mean(), "WebP's mean": (webp - jpeg).mean()}
-            | {"% of plain VQ's bytes": 100 * bytes_for_psnr(photo, metrics.psnr(photo, vq.decompress(plain))) / len(plain)}
+            | {
+                "% of plain VQ's bytes": 100
+                * bytes_for_psnr(photo, metrics.psnr(photo, vq.decompress(plain)))
+                / len(plain)
+            }
         )
     report("compress", [*rows, {"photograph": "mean"} | {k: np.mean([r[k] for r in rows]) for k in list(rows[0])[1:]}])
 
@@ -86,7 +94,9 @@ def codec_time() -> None:
         )
         encode = in_fresh_process(setup, "vq.compress(photo, 0.5)")
         decode = in_fresh_process(setup + "data = vq.compress(photo, 0.5)\ndel photo", "vq.decompress(data)")
-        rows.append({"shape": shape, "encode s": encode["seconds"], "decode s": decode["seconds"], "peak MB": decode["peak MB"]})
+        rows.append(
+            {"shape": shape, "encode s": encode["seconds"], "decode s": decode["seconds"], "peak MB": decode["peak MB"]}
+        )
     report("compress and decompress", rows)
 
 

@@ -41,7 +41,10 @@ def speed(X: np.ndarray, y: np.ndarray, X_test: np.ndarray) -> None:
             playing = timed(lambda model=model: [model.predict(frame) for frame in sensing.read_video(video)])[0]
             rows.append(
                 {"classifier": type(model).__name__, "10,000 digits s": timed(partial(model.predict, X_test))[0]}
-                | {"one frame ms": 1000 * timed(partial(model.predict, X_test[:1]), 50)[0], "video frames/s": 600 / playing}
+                | {
+                    "one frame ms": 1000 * timed(partial(model.predict, X_test[:1]), 50)[0],
+                    "video frames/s": 600 / playing,
+                }
             )
     report("Classifying at M = 78", rows)
 

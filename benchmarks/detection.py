@@ -37,7 +37,13 @@ def speed() -> None:
         local_peer_seconds, local_peer = timed(partial(spectral.rx, small, window=(5, 21)), 1)
     local_seconds, local = timed(partial(anomaly.local_rx, small, 5, 21))
     rows = [
-        {"job": name, "peer s": theirs, "our s": mine, "×": theirs / mine, "largest difference": np.abs(a / b - 1).max()}
+        {
+            "job": name,
+            "peer s": theirs,
+            "our s": mine,
+            "×": theirs / mine,
+            "largest difference": np.abs(a / b - 1).max(),
+        }
         for name, theirs, mine, a, b in (
             ("rx, 280 × 800 × 126", peer_seconds, seconds, ours, peer),
             ("local_rx, 32 × 48 × 126", local_peer_seconds, local_seconds, local, local_peer),
@@ -59,7 +65,9 @@ def quality(folder: Path) -> None:
     ]
     report("AUC / detection rate at 1% false alarms", rows)
     grid = list(ParameterGrid(SETTINGS))
-    aucs = np.array([[t.auc(anomaly.detect(c, **s, outer=s["inner"] + 10)) for c, t in zip(cubes, truths)] for s in grid])
+    aucs = np.array(
+        [[t.auc(anomaly.detect(c, **s, outer=s["inner"] + 10)) for c, t in zip(cubes, truths)] for s in grid]
+    )
     held_out = [aucs[np.delete(aucs, i, axis=1).mean(axis=1).argmax(), i] for i in range(len(cubes))]
     print(f"{len(grid)} settings give mean AUCs from {aucs.mean(axis=1).min():.4f} to {aucs.mean(axis=1).max():.4f}")
     print(f"best {grid[aucs.mean(axis=1).argmax()]}; leaving one scene out gives {np.mean(held_out):.4f}")
@@ -68,7 +76,9 @@ def quality(folder: Path) -> None:
 def write_large(path: Path, n_tiles: int, interleave: str) -> None:
     tile = synthetic(250, 4000)
     with path.open("wb") as file:
-        for part in np.moveaxis(tile, 2, 0) if interleave == "bsq" else [tile.swapaxes(1, 2) if interleave == "bil" else tile]:
+        for part in (
+            np.moveaxis(tile, 2, 0) if interleave == "bsq" else [tile.swapaxes(1, 2) if interleave == "bil" else tile]
+        ):
             file.writelines([part.tobytes()] * n_tiles)
     header = f"ENVI\nlines = {250 * n_tiles}\nsamples = 4000\nbands = 126\ndata type = 2\ninterleave = {interleave}\n"
     path.with_suffix(".hdr").write_text(header)
@@ -81,7 +91,9 @@ def large_cubes() -> None:
         for n_tiles, interleave in ((4, "bsq"), (16, "bsq"), (16, "bil"), (16, "bip")):
             write_large(path, n_tiles, interleave)
             for call in ("rx", "ssrx"):
-                run = in_fresh_process("from helpers import anomaly, io", f"anomaly.{call}(io.read_cube({str(path)!r}))")
+                run = in_fresh_process(
+                    "from helpers import anomaly, io", f"anomaly.{call}(io.read_cube({str(path)!r}))"
+                )
                 rows.append({"GB": path.stat().st_size / 1e9, "interleave": interleave, "call": call} | run)
     report("Cubes on disk", rows)
 

@@ -107,7 +107,9 @@ def denoising(folder: Path) -> None:
     rows, sigma, images = [], 25 / 255, io.ImageFolder(folder / "set12")
     for path, clean in zip(images.paths, images):
         noisy = clean + np.random.default_rng(0).normal(0, sigma, clean.shape)
-        (peer_seconds, peer), (seconds, ours) = (timed(partial(f, noisy, sigma), 2) for f in (ksvd_denoise, sparse.denoise))
+        (peer_seconds, peer), (seconds, ours) = (
+            timed(partial(f, noisy, sigma), 2) for f in (ksvd_denoise, sparse.denoise)
+        )
         rows.append(
             {"image": path.stem, "K-SVD dB": metrics.psnr(clean, peer), "our dB": metrics.psnr(clean, ours)}
             | {"K-SVD s": peer_seconds, "×": peer_seconds / seconds}

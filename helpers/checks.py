@@ -78,7 +78,9 @@ def image(values: ArrayLike, name: str = "image") -> np.ndarray:
         return array / np.iinfo(array.dtype).max
     array = real_array(name, array)
     if array.max() > 4:
-        raise ValueError(f"{name} has values up to {array.max():g} but must be in [0, 1]; if it is 0-255, divide by 255")
+        raise ValueError(
+            f"{name} has values up to {array.max():g} but must be in [0, 1]; if it is 0-255, divide by 255"
+        )
     return array
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from helpers import checks, io
+from helpers import checks, io, patches
 from helpers.paths import PathLike, bundled, locate
 
 DATA = bundled("data")
@@ -42,7 +42,9 @@ def fashion_mnist() -> Split:
 
 
 def labelled_images(source: PathLike, side: int = 28) -> Split:
-    """ "mnist", "fashion", or a folder with one sub-folder for each class, of which every fifth image is for testing."""
+    """Either "mnist", "fashion", or a folder with one sub-folder for each class. Every fifth image of
+    a folder is for testing.
+    """
     if source in ("mnist", "fashion"):
         return mnist() if source == "mnist" else fashion_mnist()
     folder = locate(source)
@@ -68,9 +70,24 @@ def collection(source: PathLike, gray: bool = True, side: int | None = None) -> 
             return list(labelled("fashion/t10k")[0].reshape(-1, 28, 28))
         case "faces":
             return list(io.read_image(DATA / "faces.png").reshape(-1, 25, 25))
-        case "pets" | "photos":
-            return [photograph(path, max_side=768, gray=gray)[0] for path in io.ImageFolder(DATA / str(source)).paths]
+        case "photos":
+            return [photograph(path, max_side=768, gray=gray)[0] for path in io.ImageFolder(DATA / "photos").paths]
+        case "pets":  # two photographs, in pieces so that some can be held out
+            pieces = np.vstack(
+                [patches.extract(photo, 100, cover=False) for photo in io.ImageFolder(DATA / "pets", gray)]
+            )
+            return list(
+                np.random.default_rng(0).permutation(pieces).reshape((-1, 100, 100) if gray else (-1, 100, 100, 3))
+            )
     return io.ImageFolder(locate(source), gray, side)
+
+
+def hold_out(images: Sequence[np.ndarray]) -> tuple[Sequence[np.ndarray], Sequence[np.ndarray]]:
+    """The images for training, and the last tenth for testing. A lone image is cut into a top and a bottom half."""
+    if len(images) == 1:
+        return [images[0][: len(images[0]) // 2]], [images[0][len(images[0]) // 2 :]]
+    n_test = max(1, len(images) // 10)
+    return images[:-n_test], images[-n_test:]
 
 
 def photograph(

@@ -150,6 +150,8 @@ def peak(_: Any, values: Any, starts: Any) -> Any:
         lane = builder.and_(builder.cttz(mask, ir.IntType(1)(0)), mask.type(WIDTH - 1))
         position = context.get_value_type(types.intp)
         start = builder.fptosi(builder.extract_element(arguments[1], lane), position)
-        return context.make_tuple(builder, signature.return_type, [top, builder.add(start, builder.zext(lane, position))])
+        return context.make_tuple(
+            builder, signature.return_type, [top, builder.add(start, builder.zext(lane, position))]
+        )
 
     return types.Tuple([values.dtype, types.intp])(values, starts), generate

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from helpers import checks, parallel
-from helpers.checks import Seed
+from helpers.checks import Progress, Seed
 from helpers.lanes import kernel
 
 VALUES_PER_CHUNK = 2**22
@@ -56,27 +56,44 @@ def sample(image: ArrayLike, size: int, n_patches: int, random_state: Seed = 0) 
     return cut(image, size, *(rng.integers(side - size + 1, size=n_patches) for side in image.shape[:2]))
 
 
-def sample_collection(images: Sequence[np.ndarray], size: int, n_patches: int, random_state: Seed = 0) -> np.ndarray:
-    """Shuffled patches from as many of the images as it takes to give eight each. Images are held one at a time."""
+def sample_collection(
+    images: Sequence[np.ndarray], size: int, n_patches: int, random_state: Seed = 0, progress: Progress = iter
+) -> np.ndarray:
+    """Shuffled float32 patches from as many of the images as it takes to give eight each, read one at a time."""
     rng = np.random.default_rng(random_state)
     chosen = rng.permutation(len(images))[: max(1, checks.integer("n_patches", n_patches) // 8)]
-    counts = np.diff(np.linspace(0, n_patches, len(chosen) + 1).astype(int))
-    parts = [sample(images[i], size, count, rng).astype(np.float32) for i, count in zip(chosen, counts)]
-    return rng.permutation(np.concatenate(parts))
+    checks.fits_in_memory(
+        f"{n_patches:,} patches", 4 * n_patches * checks.integer("size", size) ** 2, "use patches.stream"
+    )
+    return shuffled_patches(
+        images, size, chosen, np.diff(np.linspace(0, n_patches, len(chosen) + 1).astype(int)), rng, progress
+    )
 
 
 def stream(
-    images: Sequence[np.ndarray], size: int, per_image: int = 8, random_state: Seed = 0
+    images: Sequence[np.ndarray], size: int, per_image: int = 8, random_state: Seed = 0, progress: Progress = iter
 ) -> Iterator[np.ndarray]:
-    """Shuffled patches from every image, 256 images at a time, so that memory does not grow with their number."""
+    """Shuffled patches from every image, about 256 images at a time, so memory does not grow with their number."""
     rng = np.random.default_rng(random_state)
-    order = rng.permutation(len(images))
-    for block in parallel.blocks(len(images), 256):
-        parts = [sample(images[i], size, per_image, rng).astype(np.float32) for i in order[block]]
-        yield rng.permutation(np.concatenate(parts))
+    for chosen in progress(np.array_split(rng.permutation(len(images)), max(1, len(images) // 256))):
+        yield shuffled_patches(images, size, chosen, np.full(len(chosen), per_image), rng, iter)
 
 
-def assemble(X: ArrayLike, shape: Sequence[int], size: int, stride: int | None = None, cover: bool = True) -> np.ndarray:
+def shuffled_patches(
+    images: Sequence[np.ndarray],
+    size: int,
+    chosen: np.ndarray,
+    counts: np.ndarray,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> np.ndarray:
+    parts = [sample(images[i], size, count, rng).astype(np.float32) for i, count in zip(progress(chosen), counts)]
+    return rng.permutation(np.concatenate(parts))
+
+
+def assemble(
+    X: ArrayLike, shape: Sequence[int], size: int, stride: int | None = None, cover: bool = True
+) -> np.ndarray:
     """The inverse of `extract`: overlaps are averaged. Without `cover`, the image ends with its last whole patch."""
     tops, lefts = corners(shape, size, stride, cover)
     if max(np.diff(tops).max(initial=0), np.diff(lefts).max(initial=0)) > size:

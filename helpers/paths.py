@@ -8,7 +8,7 @@ PathLike = str | os.PathLike
 
 def as_path(path: PathLike) -> Path:
     """Expand `~`, and read backslashes as separators on every system."""
-    text = os.fspath(path)
+    text = str(path)
     if any(ord(character) < 32 for character in text):
         raise ValueError(f"the path {text!r} holds a backslash escape; write it with forward slashes or as r'...'")
     return Path(text.replace("\\", "/")).expanduser()

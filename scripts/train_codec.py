@@ -73,7 +73,9 @@ def statistics(model: blocks.Model, search: blocks.Search, pixels: np.ndarray, s
     clues = np.concatenate(sides, axis=3).astype(float)
     clues /= np.sqrt(1 + clues[..., blocks.N_BANDS :].mean(axis=3, keepdims=True))  # loud blocks also vary more
     return {
-        "counts": np.bincount(rows * n_symbols + symbols, minlength=blocks.N_CONTEXTS * n_symbols).reshape(-1, n_symbols),
+        "counts": np.bincount(rows * n_symbols + symbols, minlength=blocks.N_CONTEXTS * n_symbols).reshape(
+            -1, n_symbols
+        ),
         "sums": np.stack([np.bincount(symbols[usual], x, n_symbols) for x in records[usual, :4].T], axis=1),
         "pairs": pairs.T @ pairs,
         "clues": np.stack([(c := part.reshape(-1, blocks.N_CLUES)).T @ c for part in (clues[:1], clues[1:])]),

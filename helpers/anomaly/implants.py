@@ -20,7 +20,7 @@ def implant(
     """A copy with `per_fill` pixels x replaced by (1 − f)x + f·t for each fill fraction f; their label is f's place + 1.
 
     Each target t is a made-up material: the scene's mean spectrum times a smooth random curve that strays from 1 by
-    `contrast`. Bands that do not count are dropped from the copy, and so is any earlier truth.
+    `contrast`. Bands that do not count are dropped from the copy, and the scene's own targets get the label −1.
     """
     cube, rng = as_cube(cube), np.random.default_rng(random_state)
     fractions = np.array([checks.number("fills", fill, positive=True, high=1) for fill in fills])
@@ -35,7 +35,7 @@ def implant(
     curves = rng.normal(size=(len(which), len(waves))) @ waves
     targets = values[valid].mean(axis=0) * (1 + contrast * curves / np.sqrt((curves**2).mean(axis=1, keepdims=True)))
     values[rows, columns] += fractions[which, None] * (targets - values[rows, columns])
-    labels = np.zeros(valid.shape, int)
+    labels = np.zeros(valid.shape, int) if cube.truth is None else -cube.truth.astype(int)
     labels[rows, columns] = which + 1
     wavelengths = None if cube.wavelengths is None else cube.wavelengths[screen_for(cube).bands]
     changes: dict[str, Any] = {"wavelengths": wavelengths, "bad_bands": (), "nodata": None, "labels": labels}

@@ -96,7 +96,9 @@ def less_neighbours(values: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, 
 
 
 def box_sum(array: np.ndarray) -> np.ndarray:
-    return ndimage.correlate1d(ndimage.correlate1d(array, np.ones(3), 0, mode="constant"), np.ones(3), 1, mode="constant")
+    return ndimage.correlate1d(
+        ndimage.correlate1d(array, np.ones(3), 0, mode="constant"), np.ones(3), 1, mode="constant"
+    )
 
 
 def usable_values(cube: Any) -> np.ndarray:

@@ -68,7 +68,9 @@ class Truth:
         """For each group of touching target pixels, the background pixels that score at least as high as its best."""
         clutter = self.split(scores)[1]
         groups, count = ndimage.label(self.targets & ~np.isnan(scores), TOUCHING)
-        return len(clutter) - np.searchsorted(clutter, ndimage.maximum(np.nan_to_num(scores), groups, range(1, count + 1)))
+        return len(clutter) - np.searchsorted(
+            clutter, ndimage.maximum(np.nan_to_num(scores), groups, range(1, count + 1))
+        )
 
 
 def truth_from(labels: np.ndarray, ignore: Sequence[int | str] = ()) -> Truth:

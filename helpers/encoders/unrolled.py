@@ -19,7 +19,7 @@ from helpers.storage import Saveable
 from helpers.training import Weights
 
 KNOBS = ("threshold", "knee", "bend", "step", "momentum")  # one for each layer and atom
-MAGNIFY = 100  # knobs must move much further than the matrices' entries, at the same learning rate
+MAGNIFY = 250  # knobs must move much further than the matrices' entries, at the same learning rate
 
 
 class UnrolledEncoder(Saveable, TransformerMixin, BaseEstimator):
@@ -53,12 +53,20 @@ class UnrolledEncoder(Saveable, TransformerMixin, BaseEstimator):
             blends = np.cos(angles) * X[rows] + np.sin(angles) * X[rng.integers(len(X), size=len(rows))]
             return blends, sparse.lasso(blends, self.D, self.alpha)
 
-        n_steps = 7200 // (self.n_layers + 1) if self.n_steps is None else checks.integer("n_steps", self.n_steps, 0)
+        n_steps = 12_000 // (self.n_layers + 4) if self.n_steps is None else checks.integer("n_steps", self.n_steps, 0)
         if n_steps:
             state = {"theta": weights.pop("theta"), "energy": np.vecdot(X, X).mean() or 1.0}
             weights, self.loss_ = training.train(
-                code_error(self.forward), weights, state, examples, len(X),
-                n_steps=n_steps, batch_size=256, learning_rate=5e-4, rng=rng, progress=progress,
+                code_error(self.forward),
+                weights,
+                state,
+                examples,
+                len(X),
+                n_steps=n_steps,
+                batch_size=256,
+                learning_rate=4e-4,
+                rng=rng,
+                progress=progress,
             )
         self.weights_, self.n_features_in_ = weights, X.shape[1]
         return self
@@ -91,7 +99,12 @@ class LISTA(UnrolledEncoder):
     """Learned ISTA (Gregor and LeCun 2010): z ← soft(We x + S z, θ), `n_layers` times from z = 0."""
 
     def __init__(
-        self, D: ArrayLike, alpha: ArrayLike = 0.1, n_layers: int = 3, n_steps: int | None = None, random_state: Seed = 0
+        self,
+        D: ArrayLike,
+        alpha: ArrayLike = 0.1,
+        n_layers: int = 3,
+        n_steps: int | None = None,
+        random_state: Seed = 0,
     ) -> None:
         self.D = D
         self.alpha = alpha
@@ -101,7 +114,9 @@ class LISTA(UnrolledEncoder):
 
     def solver(self, D: np.ndarray) -> tuple[Weights, float]:
         L = sparse.lipschitz(D)
-        return {"We": D.T / L, "first": D.T / L} | {f"S{k}": np.eye(len(D)) - D @ D.T / L for k in range(1, self.n_layers)}, 1 / L
+        return {"We": D.T / L, "first": D.T / L} | {
+            f"S{k}": np.eye(len(D)) - D @ D.T / L for k in range(1, self.n_layers)
+        }, 1 / L
 
     @staticmethod
     def forward(weights: Weights, X: Any) -> Any:

@@ -34,8 +34,16 @@ class VAE(Saveable, TransformerMixin, BaseEstimator):
         weights = training.dense_layers("encoder", [X.shape[1], hidden, 2 * latent], rng)
         weights |= training.dense_layers("decoder", [latent, hidden, X.shape[1]], rng)
         self.weights_, losses = training.train(
-            negative_elbo, weights, {}, lambda rows: (X[rows], rng.standard_normal((len(rows), latent), np.float32)),
-            len(X), n_steps=self.n_steps, batch_size=128, learning_rate=4e-3, rng=rng, progress=progress,
+            negative_elbo,
+            weights,
+            {},
+            lambda rows: (X[rows], rng.standard_normal((len(rows), latent), np.float32)),
+            len(X),
+            n_steps=self.n_steps,
+            batch_size=128,
+            learning_rate=4e-3,
+            rng=rng,
+            progress=progress,
         )
         self.elbo_, self.n_features_in_, self.n_latent_ = -losses, X.shape[1], latent
         return self

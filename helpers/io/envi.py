@@ -15,7 +15,21 @@ from helpers.io.stores import RawStore
 
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 6: "c8", 9: "c16", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 ORDERS = {"bsq": (2, 0, 1), "bil": (0, 2, 1), "bip": (0, 1, 2)}
-DATA_SUFFIXES = ("", ".img", ".dat", ".raw", ".bin", ".bsq", ".bil", ".bip", ".envi", ".sli", ".gz", ".img.gz", ".dat.gz")
+DATA_SUFFIXES = (
+    "",
+    ".img",
+    ".dat",
+    ".raw",
+    ".bin",
+    ".bsq",
+    ".bil",
+    ".bip",
+    ".envi",
+    ".sli",
+    ".gz",
+    ".img.gz",
+    ".dat.gz",
+)
 FIELD = re.compile(r"^([^=\n]+)=[ \t]*(?:\s*\{([^}]*)\}|(.*))", re.MULTILINE)
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -92,7 +93,9 @@ def write_image(path: PathLike, image: ArrayLike) -> None:
         Image.fromarray(to_bytes(checks.image(image))).save(scratch)
 
 
-def resize(image: np.ndarray, shape: tuple[int, int], method: Image.Resampling = Image.Resampling.BILINEAR) -> np.ndarray:
+def resize(
+    image: np.ndarray, shape: tuple[int, int], method: Image.Resampling = Image.Resampling.BILINEAR
+) -> np.ndarray:
     planes = np.moveaxis(np.atleast_3d(image), 2, 0).astype(np.float32)
     resized = [np.asarray(Image.fromarray(plane).resize(shape[::-1], method), float) for plane in planes]
     return np.stack(resized, axis=2).reshape(*shape, *image.shape[2:])
@@ -120,6 +123,10 @@ class ImageFolder(Sequence):
         return len(self.paths)
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            part = copy(self)
+            part.paths = self.paths[index]
+            return part
         image = read_image(self.paths[index], self.gray)
         if self.side is None:
             return image

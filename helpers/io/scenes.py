@@ -14,9 +14,7 @@ from helpers.io.stores import GdalStore, MatlabStore, RawStore
 from helpers.paths import PathLike, existing
 
 
-def read_cube(
-    path: PathLike, truth: PathLike | Sequence[PathLike] | None = None, variable: str | None = None
-) -> Cube:
+def read_cube(path: PathLike, truth: PathLike | Sequence[PathLike] | None = None, variable: str | None = None) -> Cube:
     """Open ENVI (by its header or its data), GeoTIFF, MATLAB or `.npy`. Only MATLAB v5 is read at once.
 
     `truth` is one or several masks, CSV files of rows and columns counted from 0, or names of variables in a MATLAB
@@ -50,7 +48,9 @@ def open_values(file: Path) -> Cube:
         shape = (*array.shape, 1) if array.ndim == 2 else array.shape
         if len(shape) != 3:
             raise ValueError(f"{file} must be (rows, columns, bands), got shape {array.shape}")
-        return Cube(RawStore(file, shape, array.dtype, (2, 1, 0) if np.isfortran(array) else (0, 1, 2), array.offset), file.name)
+        return Cube(
+            RawStore(file, shape, array.dtype, (2, 1, 0) if np.isfortran(array) else (0, 1, 2), array.offset), file.name
+        )
     if file.suffix.lower() not in (".tif", ".tiff", ".png", ".bmp"):
         return read_envi(file)
     try:
@@ -60,9 +60,13 @@ def open_values(file: Path) -> Cube:
             return Cube(
                 GdalStore(file),
                 name=file.name,
-                wavelengths=np.array([t["wavelength"] for t in tags], float) if all("wavelength" in t for t in tags) else None,
+                wavelengths=np.array([t["wavelength"] for t in tags], float)
+                if all("wavelength" in t for t in tags)
+                else None,
                 wavelength_units=tags[0].get("wavelength_units"),
-                bad_bands=np.flatnonzero(unused) if file.suffix.lower() == ".png" or any("bbl" in t for t in tags) else (),
+                bad_bands=np.flatnonzero(unused)
+                if file.suffix.lower() == ".png" or any("bbl" in t for t in tags)
+                else (),
                 nodata=raster.nodata,
                 map_source=file,
             )

@@ -26,7 +26,10 @@ class RawStore:
     folder: Any = None  # keeps an unpacked copy alive
 
     def __post_init__(self) -> None:
-        expected, actual = self.offset + self.dtype.itemsize * int(np.prod(self.shape, dtype=object)), self.path.stat().st_size
+        expected, actual = (
+            self.offset + self.dtype.itemsize * int(np.prod(self.shape, dtype=object)),
+            self.path.stat().st_size,
+        )
         if actual < expected:
             raise ValueError(f"{self.path} has {actual} bytes, but its header promises {expected}; copy it again")
         self.axis = next(axis for axis in self.order if axis != 2)

@@ -50,11 +50,21 @@ class KernelClassifier(MeasuredClassifier):
         if self.learn_weights:
             weights["W"] = rng.normal(size=(len(means), EMBEDDING, M))
         embedded = embed(weights, (means - state["mean"]) @ Phi.T / spread)
-        state["centroids"] = np.broadcast_to(embedded, (len(means), len(means), embedded.shape[2]))[np.diag_indices(len(means))]
+        state["centroids"] = np.broadcast_to(embedded, (len(means), len(means), embedded.shape[2]))[
+            np.diag_indices(len(means))
+        ]
         if weights:
             state, self.loss_ = training.train(
-                loss, weights, state, lambda rows: (X[rows], labels[rows]), len(X),
-                n_steps=self.n_steps, batch_size=128, learning_rate=0.05, rng=rng, progress=progress,
+                loss,
+                weights,
+                state,
+                lambda rows: (X[rows], labels[rows]),
+                len(X),
+                n_steps=self.n_steps,
+                batch_size=128,
+                learning_rate=0.05,
+                rng=rng,
+                progress=progress,
             )
         self.matrix_ = state.pop("Phi") / spread
         self.weights_ = state | {"centre": self.matrix_ @ state["mean"]}
@@ -63,6 +73,7 @@ class KernelClassifier(MeasuredClassifier):
     def class_scores(self, Y: np.ndarray) -> np.ndarray:
         """log K"""
         return log_kernel(self.weights_, embed(self.weights_, Y - self.weights_["centre"]))
+
 
 def embed(weights: Weights, Y: Any) -> Any:
     """W_c y as (n_samples, n_classes, n), or with one shared class if every W_c is the identity."""

@@ -79,8 +79,17 @@ class CompressiveClassifier(MeasuredClassifier):
             return distort(X, rows, 1 - FADE * next(times) ** 2), labels[rows], *draws
 
         fitted, self.loss_ = training.train(
-            loss, weights, state, examples, len(X), n_steps=n_steps, batch_size=BATCH_SIZE,
-            learning_rate=learning_rate, weight_decay=0.1, rng=rng, progress=progress,
+            loss,
+            weights,
+            state,
+            examples,
+            len(X),
+            n_steps=n_steps,
+            batch_size=BATCH_SIZE,
+            learning_rate=learning_rate,
+            weight_decay=0.1,
+            rng=rng,
+            progress=progress,
         )
         self.matrix_ = np.array(patterns(fitted))
         self.weights_ = {name: value for name, value in fitted.items() if name.startswith("network")}

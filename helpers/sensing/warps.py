@@ -37,7 +37,9 @@ class Distorter:
         self.shape, self.strength, self.rotations, self.rng = shape, strength, rotations, rng
         self.side = min(shape)
         fields = gaussian_filter(rng.normal(size=(N_FIELDS, 2, *shape)), self.side / 7, mode="wrap", axes=(2, 3))
-        self.fields = (fields * strength * self.side / 36 / (fields.std() or 1)).reshape(N_FIELDS, 2, -1).astype(np.float32)
+        self.fields = (
+            (fields * strength * self.side / 36 / (fields.std() or 1)).reshape(N_FIELDS, 2, -1).astype(np.float32)
+        )
 
     def __call__(self, X: np.ndarray, rows: np.ndarray, share: float) -> np.ndarray:
         """Warped copies of `X[rows]`, at this share of the full strength."""

@@ -85,8 +85,18 @@ def solve_block(
 
 @inlined
 def admit(
-    G: Array, R: Array, active: Array, signs: Array, sizes: Array, k: int, rank: int, j: int, sign: float,
-    excess: float, g: Array, u: Array,
+    G: Array,
+    R: Array,
+    active: Array,
+    signs: Array,
+    sizes: Array,
+    k: int,
+    rank: int,
+    j: int,
+    sign: float,
+    excess: float,
+    g: Array,
+    u: Array,
 ) -> tuple[int, bool]:
     """Grow atom j until its excess correlation is gone, dropping atoms that reach zero. Returns k, and if stuck."""
     single, size = G.itemsize == 4, 0.0
@@ -117,8 +127,17 @@ def correlation(G: Array, C: Array, i: int, active: Array, signs: Array, sizes: 
 
 @inlined
 def nominate(
-    G: Array, C: Array, i: int, limits: Array, active: Array, signs: Array, sizes: Array, k: int, c: Array,
-    excesses: Array, starts: Array,
+    G: Array,
+    C: Array,
+    i: int,
+    limits: Array,
+    active: Array,
+    signs: Array,
+    sizes: Array,
+    k: int,
+    c: Array,
+    excesses: Array,
+    starts: Array,
 ) -> None:
     """Fill c with the residual's correlations, and note in each lane the one that is furthest above its limit."""
     best, where = full(G, -np.inf), full(G, 0)

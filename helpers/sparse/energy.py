@@ -137,10 +137,14 @@ def fast_rounds(energy: Energy, n_atoms: int, rtol: float, rng: np.random.Genera
         drive = padded((d * D + e * E).T)
         for _ in range(3 if damping else 1):
             pull = damping and damping * Z - energy.graph_gradient(Z)
-            sums = parallel.run(partial(lower_block, G=G, drive=drive, pull=pull), parallel.blocks(len(X), -(-len(X) // 8)))
+            sums = parallel.run(
+                partial(lower_block, G=G, drive=drive, pull=pull), parallel.blocks(len(X), -(-len(X) // 8))
+            )
         A, B = map(sum, zip(*sums))
         # The encoder's problem is the dictionary's with X and Z swapped.
-        D, encoder = parallel.run(lambda job: refit_atoms(*job), [(D, A, B, MAX_SWEEPS), (E.T, data_gram, B.T, MAX_SWEEPS)])
+        D, encoder = parallel.run(
+            lambda job: refit_atoms(*job), [(D, A, B, MAX_SWEEPS), (E.T, data_gram, B.T, MAX_SWEEPS)]
+        )
         E = encoder.T
         decoding = d / 2 * (np.trace(data_gram) + np.vdot(D, A @ D - 2 * B))
         encoding = e / 2 * (np.trace(A) + np.vdot(E, E @ data_gram - 2 * B))

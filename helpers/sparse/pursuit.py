@@ -35,7 +35,16 @@ def pursuer(D: np.ndarray, n_nonzero: int | None = None, tol: float | None = Non
 
 @kernel
 def pursue_block(
-    G: Array, C: Array, rows: Array, energies: Array, norms: Array, rank: int, Z: Array, trusted: Array, most: int, tol: float
+    G: Array,
+    C: Array,
+    rows: Array,
+    energies: Array,
+    norms: Array,
+    rank: int,
+    Z: Array,
+    trusted: Array,
+    most: int,
+    tol: float,
 ) -> None:
     most = min(most, rank)
     noise, least = (1e-6, 2e-6) if G.itemsize == 4 else (1e-26, 1e-13)

@@ -45,4 +45,6 @@ def cartoon_and_texture(
     means = X.mean(axis=1, keepdims=True)
     waves, is_fast = dct_atoms(size), np.hypot(*np.indices((size, size))).ravel() >= size / 3
     cartoon, texture = separate(X - means, [np.vstack([edge_atoms(size), waves[~is_fast]]), waves[is_fast]], alphas)
-    return patches.assemble(cartoon + means, image.shape, size, stride), patches.assemble(texture, image.shape, size, stride)
+    return patches.assemble(cartoon + means, image.shape, size, stride), patches.assemble(
+        texture, image.shape, size, stride
+    )

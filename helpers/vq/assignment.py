@@ -41,7 +41,17 @@ def search(X: Array, origin: Array, centroids: Array, weights: Array, own: Array
 
     def search_rows(rows: slice) -> None:
         tile, skip = aligned_empty((width + 1, WIDTH), dtype), np.empty(0, np.int32) if own is None else own[rows]
-        scan(X[rows], origin, centroids, spare.astype(dtype), weights, skip, tile, labels[rows.start :], costs[rows.start :])
+        scan(
+            X[rows],
+            origin,
+            centroids,
+            spare.astype(dtype),
+            weights,
+            skip,
+            tile,
+            labels[rows.start :],
+            costs[rows.start :],
+        )
 
     parallel.run(search_rows, parallel.blocks(len(X), size))
     return labels[: len(X)].astype(np.int32), costs[: len(X)]
@@ -49,7 +59,14 @@ def search(X: Array, origin: Array, centroids: Array, weights: Array, own: Array
 
 @kernel
 def scan(
-    X: Array, origin: Array, centroids: Array, names: Array, weights: Array, own: Array, tile: Array, labels: Array,
+    X: Array,
+    origin: Array,
+    centroids: Array,
+    names: Array,
+    weights: Array,
+    own: Array,
+    tile: Array,
+    labels: Array,
     costs: Array,
 ) -> None:
     width = len(origin)

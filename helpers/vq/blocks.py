@@ -51,8 +51,19 @@ class Search(NamedTuple):
 
 @kernel
 def code_plane(
-    model: Model, search: Search, source: Array, step: int, predicting: bool, in_context: bool, state: Array,
-    data: Array, plane: Array, loudness: Array, last_loudness: Array, is_colour: int, trace: Array,
+    model: Model,
+    search: Search,
+    source: Array,
+    step: int,
+    predicting: bool,
+    in_context: bool,
+    state: Array,
+    data: Array,
+    plane: Array,
+    loudness: Array,
+    last_loudness: Array,
+    is_colour: int,
+    trace: Array,
 ) -> None:
     """Fill `plane` by encoding `source` to the stream or, if it is empty, by decoding the stream.
 
@@ -133,8 +144,16 @@ def choose_context(model: Model, clues: Array, is_colour: int, band: int) -> int
 
 @inlined
 def code_vector(
-    model: Model, search: Search, x: Array, context: int, encoding: bool, state: Array, data: Array, coded: Array,
-    trace: Array, count: int,
+    model: Model,
+    search: Search,
+    x: Array,
+    context: int,
+    encoding: bool,
+    state: Array,
+    data: Array,
+    coded: Array,
+    trace: Array,
+    count: int,
 ) -> int:
     """Code x, given in steps, and leave its decoded value in `coded`. Returns the first symbol sent."""
     escape, scale, first, row, refining = len(model.codebook), 1, -1, context, False

@@ -149,8 +149,6 @@ def split_clusters(points: Array, n_clusters: int) -> tuple[Array, float]:
     return labels, distortion
 
 
-
-
 @kernel
 def best_split(points: Array, order: Array, first: int, end: int, work: Array) -> tuple[float, int, int, int, float]:
     """Put one half of the run before the other. Returns minus the saving, the three bounds, and the run's distortion."""

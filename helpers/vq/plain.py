@@ -33,7 +33,11 @@ def to_blocks(image: np.ndarray, size: int) -> np.ndarray:
     """Non-overlapping patches, one a row. The last row and column of pixels are repeated to fill the last patches."""
     channels = np.atleast_3d(image)
     whole = np.pad(channels, [(0, -side % size) for side in image.shape[:2]] + [(0, 0)], "edge")
-    return whole.reshape(len(whole) // size, size, -1, size * channels.shape[2]).swapaxes(1, 2).reshape(-1, size**2 * channels.shape[2])
+    return (
+        whole.reshape(len(whole) // size, size, -1, size * channels.shape[2])
+        .swapaxes(1, 2)
+        .reshape(-1, size**2 * channels.shape[2])
+    )
 
 
 def from_blocks(X: np.ndarray, shape: tuple[int, ...], size: int) -> np.ndarray:
@@ -72,7 +76,9 @@ class Quantised:
     def apply(self, image: ArrayLike) -> "Quantised":
         """This codebook on another image."""
         image = checks.image(image)
-        return Quantised(image, self.patch_size, self.codebook, nearest(to_blocks(image, self.patch_size), self.codebook))
+        return Quantised(
+            image, self.patch_size, self.codebook, nearest(to_blocks(image, self.patch_size), self.codebook)
+        )
 
     def to_bytes(self, entropy_coded: bool = True) -> bytes:
         """A file for `decompress`. The codewords are rounded to 8 bits."""
@@ -83,7 +89,9 @@ class Quantised:
         return container.pack(container.PLAIN, np.atleast_3d(self.original).shape, body)
 
 
-def quantise(image: ArrayLike, patch_size: int, n_codewords: int, max_iter: int = 30, random_state: Seed = 0) -> Quantised:
+def quantise(
+    image: ArrayLike, patch_size: int, n_codewords: int, max_iter: int = 30, random_state: Seed = 0
+) -> Quantised:
     """Learn a codebook on the image's own patches."""
     image = checks.image(image)
     X = to_blocks(image, checks.integer("patch_size", patch_size, high=255))

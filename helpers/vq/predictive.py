@@ -71,8 +71,14 @@ def to_pixels(planes: Array, shape: container.Shape) -> Array:
 
 
 def code_planes(
-    model: Model, search: Search, source: Array, shape: tuple[int, ...], step: int, flags: int,
-    stream: tuple[Array, Array], traces: Array | None = None,
+    model: Model,
+    search: Search,
+    source: Array,
+    shape: tuple[int, ...],
+    step: int,
+    flags: int,
+    stream: tuple[Array, Array],
+    traces: Array | None = None,
 ) -> tuple[Array, Array]:
     """The decoded planes, and the loudness of every band after one silent plane."""
     planes = np.zeros(shape, np.int16)

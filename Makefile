@@ -1,0 +1,6 @@
+PYTHON ?= python3
+TASKS = setup lab test test-browser test-install lint notebooks report bench
+
+.PHONY: $(TASKS)
+$(TASKS):
+	$(PYTHON) tasks.py $@ $(ARGS)

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from helpers import metrics, sparse
+
+
+@pytest.fixture(scope="module")
+def X(barbara_patches):
+    return barbara_patches[::4]
+
+
+@pytest.mark.parametrize("solver", ["fast", "pyunlocbox"])
+@pytest.mark.parametrize(("lambda_e", "lambda_g"), [(7, 0), (7, 5), (0, 0)])
+def test_the_energy_is_the_formula_and_never_rises(solver, lambda_e, lambda_g, X):
+    model = sparse.EnergyAutoEncoder(50, 10, lambda_e, lambda_g, 6, solver).fit(X)
+    Z, D, E = model.codes_, model.components_, model.encoder_
+    graph = np.trace(Z.T @ sparse.graph_laplacian(X).toarray() @ Z)
+    energy = (
+        5 * np.sum((X - Z @ D) ** 2)
+        + lambda_e / 2 * np.sum((Z - X @ E.T) ** 2)
+        + np.abs(Z).sum()
+        + lambda_g / 2 * graph
+    )
+    assert model.objective_[-1] == pytest.approx(energy)
+    assert len(model.objective_) == 6 and np.all(np.diff(model.objective_) <= 1e-9)
+    assert max(np.linalg.norm(D, axis=1).max(), np.linalg.norm(E, axis=0).max()) <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("solver", ["fast", "pyunlocbox"])
+def test_the_bound_is_on_the_encoders_columns_and_it_is_no_copy(solver, X):
+    model = sparse.EnergyAutoEncoder(12, 50, 50, n_outer=8, solver=solver).fit(np.hstack([X[:, :4], 0.05 * X[:, 4:]]))
+    assert np.linalg.norm(model.encoder_, axis=0).max() == pytest.approx(1)
+    assert metrics.relative_error(model.components_, model.encoder_) > 0.01
+
+
+def test_the_fast_solver_reaches_a_point_where_the_codes_are_optimal(X):
+    model = sparse.EnergyAutoEncoder(20, 10, 10, n_outer=400, rtol=1e-8).fit(X)
+    stacked = np.hstack([X, model.transform(X)]), np.hstack([model.components_, np.eye(20)])
+    np.testing.assert_allclose(model.codes_, sparse.lasso(*stacked, 0.1), atol=2e-3)
+
+
+def test_the_graph_matches_brute_force(rng):
+    X = rng.random((40, 3))
+    distances = cdist(X, X) + np.diag([np.inf] * 40)
+    near = distances <= np.sort(distances, axis=1)[:, 9:10]
+    W = np.exp(-distances / distances[near].mean()) * (near | near.T)
+    expected = np.eye(40) - W / np.sqrt(np.outer(W.sum(axis=1), W.sum(axis=1)))
+    np.testing.assert_allclose(sparse.graph_laplacian(X).toarray(), expected, atol=1e-12)
+
+
+def test_the_step_bound_is_the_spectral_norm(rng):
+    A = rng.normal(size=(30, 20))
+    assert sparse.lipschitz(A) == pytest.approx(np.linalg.norm(A, 2) ** 2)
+
+
+@pytest.mark.parametrize("name", ["lambda_d", "lambda_e", "lambda_g", "n_atoms", "n_outer", "solver"])
+def test_bad_settings_are_named(name, X):
+    with pytest.raises(ValueError, match=f"{name}.*-1"):
+        sparse.EnergyAutoEncoder(**{name: -1}).fit(X)
