@@ -18,6 +18,7 @@ TASKS = {
     "setup": [],
     "lab": ["helpers lab notebooks"],
     "test": ["pytest tests", "pytest --nbval --nbval-current-env --nbval-cell-timeout=600 notebooks"],
+    "test-bounds": ["pytest tests --ignore=tests/lab"],
     "test-browser": ["pytest -m browser tests"],
     "test-install": ["pytest -m install tests"],
     "lint": ["ruff check", "ruff format --check", "mypy"],
@@ -52,5 +53,7 @@ if __name__ == "__main__":
     if sys.hexversion < 0x030B0000:
         sys.exit(f"Python 3.11 or later is needed, but this is {sys.version.split()[0]}")
     set_up()
+    if options.task == "test-bounds":  # numba's cache does not notice a change of flags, so this gets its own
+        os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(VENV / "bounds-checked")}
     for step in TASKS[options.task]:
         python(step, *(options.arguments if step is TASKS[options.task][-1] else []))

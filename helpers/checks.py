@@ -30,6 +30,20 @@ def number(name: str, value: Any, positive: bool = False, high: float = np.inf) 
     return float(value)
 
 
+def counts(**parameters: Any) -> None:
+    """For a notebook's own parameters: each is a whole number above zero, or a list of one or more."""
+    for name, value in parameters.items():
+        for item in value if isinstance(value, list) and value else [value]:
+            integer(name, item)
+
+
+def amounts(**parameters: Any) -> None:
+    """Like `counts`, for numbers that are not negative."""
+    for name, value in parameters.items():
+        for item in value if isinstance(value, list) and value else [value]:
+            number(name, item)
+
+
 def choice(name: str, value: Any, options: Collection) -> Any:
     if value not in list(options):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, got {value!r}")

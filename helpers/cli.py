@@ -191,7 +191,8 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options, options.extra = parser().parse_known_args(arguments)
+    options, extra = parser().parse_known_args(arguments)
+    options.extra = extra
     if options.extra and options.function is not lab:
         parser().error(f"unrecognized arguments: {' '.join(options.extra)}")
     try:

@@ -11,6 +11,7 @@ from helpers import checks, io, patches
 from helpers.paths import PathLike, bundled, locate
 
 DATA = bundled("data")
+COLLECTIONS = ("cifar", "fashion", "faces", "pets", "photos")
 Split = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
@@ -41,11 +42,19 @@ def fashion_mnist() -> Split:
     return X[:8000], y[:8000], X[8000:], y[8000:]
 
 
+def is_own_folder(source: PathLike) -> bool:
+    """A reader's folder of images wins over a shipped collection of the same name."""
+    try:
+        return locate(source).parent != DATA and bool(io.ImageFolder(locate(source))[:1])
+    except (FileNotFoundError, ValueError):
+        return False
+
+
 def labelled_images(source: PathLike, side: int = 28) -> Split:
     """Either "mnist", "fashion", or a folder with one sub-folder for each class. Every fifth image of
     a folder is for testing.
     """
-    if source in ("mnist", "fashion"):
+    if source in ("mnist", "fashion") and not is_own_folder(source):
         return mnist() if source == "mnist" else fashion_mnist()
     folder = locate(source)
     images = io.ImageFolder(folder, side=side)
@@ -63,7 +72,7 @@ def labelled_images(source: PathLike, side: int = 28) -> Split:
 
 def collection(source: PathLike, gray: bool = True, side: int | None = None) -> Sequence[np.ndarray]:
     """Images by index: "cifar", "fashion", "faces", "pets", "photos", or a folder, whose images are cut to `side`."""
-    match source:
+    match source if source in COLLECTIONS and not is_own_folder(source) else None:
         case "cifar":
             return list(io.read_image(DATA / "cifar10.png", gray).reshape((-1, 32, 32) if gray else (-1, 32, 32, 3)))
         case "fashion":
@@ -109,3 +118,11 @@ def photograph(
             image = io.central(image, (rows, columns))
             note += f", cut to the central {rows} × {columns}"
     return image, note + "."
+
+
+def scene(path: PathLike, truth: PathLike | Sequence[PathLike] = (), variable: str = "") -> io.Cube:
+    """`read_cube` for a notebook's parameters. An item of `truth` with no suffix may name a MATLAB variable."""
+    file, sources = locate(path), [truth] if isinstance(truth, PathLike) else truth
+    is_matlab = file.suffix.lower() == ".mat"
+    masks = [source if is_matlab and str(source).isidentifier() else locate(source) for source in sources if source]
+    return io.read_cube(file, masks, variable or None)

@@ -11,17 +11,20 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+intrinsic: Any = extending.intrinsic  # callers do not pass the first argument, which type checkers cannot know
 
 WIDTH = 16
 FLAGS = ("contract",)  # lets a * b + c become one instruction
 
 OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": set(FLAGS)}
-kernel = njit(cache=True, **OPTIONS)
+kernel: Callable[[Callable], Any] = njit(cache=True, **OPTIONS)
 # A small part of a kernel. It may not allocate, which spares the reference counting of every array it is passed.
-inlined = njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
+PART: dict[str, Any] = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inlined: Callable[[Callable], Any] = njit(**PART, **OPTIONS)
 
 
 def padded(array: np.ndarray, multiple: int = WIDTH, dtype: Any = None) -> np.ndarray:

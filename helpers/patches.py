@@ -144,7 +144,7 @@ class Preparation:
 
 
 def preparation(X: np.ndarray, remove_mean: bool = True, whiten: bool = False) -> Preparation:
-    """Whitening is ZCA, damped by a tenth of the mean variance, and keeps the total energy so that α keeps its scale."""
+    """Whitening is ZCA, damped by a tenth of the mean variance. It keeps the total energy, so α keeps its scale."""
     centred = Preparation(remove_mean)(X)
     if not whiten or not centred.any():
         return Preparation(remove_mean)

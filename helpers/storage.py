@@ -63,7 +63,8 @@ class Saveable:
         fitted = {name: value for name, value in vars(self).items() if name.endswith("_")}
         if not fitted:
             raise ValueError(f"this {type(self).__name__} is not fitted yet; call fit before save")
-        arrays, plain = {}, {}
+        arrays: dict[str, Any] = {}
+        plain: dict[str, Any] = {}
         for name, value in (self.get_params() | fitted).items():
             if isinstance(value, dict):
                 arrays |= {f"{name}.{key}": part for key, part in value.items()}

@@ -45,7 +45,7 @@ def scorer(fitted: Background, drops: list[int]) -> Callable[[np.ndarray], np.nd
     save a third of the arithmetic.
     """
     first, last = min(drops, default=0), max(drops, default=0)
-    head, triangle = fitted.whitener[:, first:last], np.linalg.qr(fitted.whitener[:, last:].T, mode="r").T
+    head, triangle = fitted.whitener[:, first:last], np.linalg.qr(fitted.whitener[:, last:].T).R.T
     counted = np.greater_equal.outer(np.arange(first, fitted.rank), drops).astype(float)
 
     def score(pixels: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ SPACING = 5  # pixels between possible sites
 def implant(
     cube: Any, fills: Sequence[float], per_fill: int = 8, contrast: float = 0.3, random_state: Seed = 0
 ) -> Cube:
-    """A copy with `per_fill` pixels x replaced by (1 − f)x + f·t for each fill fraction f; their label is f's place + 1.
+    """A copy with `per_fill` pixels x replaced by (1 − f)x + f·t for each fill fraction f, and labelled 1, 2, …
 
     Each target t is a made-up material: the scene's mean spectrum times a smooth random curve that strays from 1 by
     `contrast`. Bands that do not count are dropped from the copy, and the scene's own targets get the label −1.

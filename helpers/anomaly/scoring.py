@@ -13,7 +13,7 @@ TOUCHING = np.ones((3, 3), bool)
 
 def top_pixels(scores: np.ndarray, count: int) -> np.ndarray:
     """(row, column) of the highest scores, best first."""
-    count = min(checks.integer("count", count), np.count_nonzero(~np.isnan(scores)))
+    count = min(checks.integer("count", count), int(np.sum(~np.isnan(scores))))
     return np.column_stack(np.unravel_index(np.argsort(-scores, axis=None, kind="stable")[:count], scores.shape))
 
 
@@ -30,12 +30,13 @@ def empirical_threshold(scores: np.ndarray, false_alarm_rate: float) -> float:
 
 def gaussian_threshold(degrees_of_freedom: int, false_alarm_rate: float) -> float:
     """The RX score that this share of a Gaussian background would exceed, by the χ² law."""
-    return float(special.chdtri(degrees_of_freedom, checks.number("false_alarm_rate", false_alarm_rate, high=1)))
+    rate = checks.number("false_alarm_rate", false_alarm_rate, high=1)
+    return float(special.chdtri(max(degrees_of_freedom, 1), rate))
 
 
 @dataclass(frozen=True)
 class Truth:
-    """Masks of the target pixels and of the background. Pixels in neither are not scored. Make one with `truth_from`."""
+    """Masks of the target pixels and of the background. Pixels in neither are not scored. See `truth_from`."""
 
     targets: np.ndarray
     background: np.ndarray

@@ -67,12 +67,12 @@ def background(
         raise ValueError(f"exclude has shape {exclude.shape}, but the scene has {cube.shape[:2]}")
 
     def moments_of(block: np.ndarray, inside: Window, window: Window) -> Moments:
-        count, sums, products, origin = 0, np.zeros(1), np.zeros(1), None
+        count, (sums, products, origin) = 0, np.zeros((3, 1))
         for rows, values, valid in pieces(block, inside, screen, local):
             used = valid if exclude is None else valid & ~exclude[window][rows]
             pixels = (values if used.all() else values[used]).astype(float).reshape(-1, values.shape[-1])
             if len(pixels):
-                if origin is None:  # near the mean, so that nothing cancels; a real value, so that constants vanish
+                if count == 0:  # near the mean, so that nothing cancels; a real value, so that constants vanish
                     origin = np.median(pixels[:: len(pixels) // 8 + 1], axis=0)
                 pixels -= origin
                 count, sums = count + len(pixels), sums + np.ones(len(pixels)) @ pixels

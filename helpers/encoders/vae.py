@@ -18,7 +18,7 @@ from helpers.training import Weights
 
 
 class VAE(Saveable, TransformerMixin, BaseEstimator):
-    """A Gaussian code of `n_latent` numbers, and a Bernoulli decoder. `elbo_` is the training curve, in nats an image."""
+    """A Gaussian code and a Bernoulli decoder. `elbo_` is the training curve, in nats an image."""
 
     def __init__(self, n_latent: int = 16, n_hidden: int = 256, n_steps: int = 3000, random_state: Seed = 0) -> None:
         self.n_latent = n_latent

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,7 +24,7 @@ class Cube:
     bad_bands: Any = field(default=(), repr=False)  # indices
     nodata: float | None = None
     labels: np.ndarray | None = field(default=None, repr=False)  # (rows, columns) integers; 0 is background
-    map_source: Path | None = field(default=None, repr=False)  # the file whose map coordinates apply
+    georeference: dict[str, Any] = field(default_factory=dict, repr=False)  # rasterio's transform and crs, or gcps
 
     def __post_init__(self) -> None:
         if len(self.shape) != 3 or 0 in self.shape:
@@ -67,5 +66,5 @@ def as_cube(cube: Any) -> Cube:
     if isinstance(cube, Cube):
         return cube
     if np.ma.isMaskedArray(cube):
-        return Cube(cube.astype(float).filled(np.nan))
+        return Cube(np.ma.filled(cube.astype(float), np.nan))
     return Cube(cube if hasattr(cube, "dask") else np.asarray(cube))

@@ -6,11 +6,13 @@ import shutil
 import tempfile
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from helpers import checks
 from helpers.io.cube import Cube
+from helpers.io.rasters import georeference, open_raster
 from helpers.io.stores import RawStore
 
 TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 6: "c8", 9: "c16", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
@@ -30,6 +32,7 @@ DATA_SUFFIXES = (
     ".img.gz",
     ".dat.gz",
 )
+MAP_FIELDS = ("map info", "projection info", "coordinate system string", "geo points")
 FIELD = re.compile(r"^([^=\n]+)=[ \t]*(?:\s*\{([^}]*)\}|(.*))", re.MULTILINE)
 
 
@@ -96,8 +99,21 @@ def read_envi(path: Path) -> Cube:
         wavelength_units=fields.get("wavelength units", "").replace("\ufffd", "µ") or None,
         bad_bands=np.flatnonzero(numbers("bbl", shape[2]) == 0) if "bbl" in fields else (),
         nodata=float(numbers("data ignore value", 1)[0]) if "data ignore value" in fields else None,
-        map_source=data if {"map info", "geo points"} & set(fields) else None,
+        georeference=map_coordinates(fields),
     )
+
+
+def map_coordinates(fields: dict[str, str]) -> dict[str, Any]:
+    """GDAL knows the projections, so give it a clean header that holds nothing else."""
+    lines = [f"{key} = {{{fields[key]}}}\n" for key in MAP_FIELDS if key in fields]
+    if not lines:
+        return {}
+    with tempfile.TemporaryDirectory() as folder:
+        (data := Path(folder) / "map.img").write_bytes(bytes(2))
+        header = "ENVI\nsamples = 2\nlines = 1\nbands = 1\ndata type = 1\ninterleave = bsq\n" + "".join(lines)
+        data.with_suffix(".hdr").write_text(header, encoding="utf-8")
+        with open_raster(data) as raster:
+            return georeference(raster)
 
 
 def unpacked(path: Path) -> tuple[Path, tempfile.TemporaryDirectory]:

@@ -59,7 +59,7 @@ def read_shallow(file: Path, start: bytes) -> tuple[np.ndarray, np.ndarray | Non
         if picture.has_transparency_data:
             pixels = np.asarray(picture.convert("RGBA"))
             return pixels[..., :3], pixels[..., 3:]
-        return np.atleast_3d(picture.convert("L" if picture.mode in ("1", "L") else "RGB")), None
+        return np.atleast_3d(np.asarray(picture.convert("L" if picture.mode in ("1", "L") else "RGB"))), None
 
 
 def read_deep(file: Path) -> tuple[np.ndarray, np.ndarray | None]:

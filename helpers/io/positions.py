@@ -3,7 +3,6 @@
 import csv
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,9 @@ def read_positions(file: Path, shape: tuple[int, ...]) -> np.ndarray:
     """A mask from a table with columns named row and column (or y and x, or line and sample), or two unnamed ones."""
     lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     start = "".join(lines[:20])
-    reader = csv.reader(lines, delimiter=max(",;\t", key=start.count), skipinitialspace=True)
+    reader = csv.reader(
+        lines, delimiter=max(",;\t", key=start.count) if re.search("[,;\t]", start) else " ", skipinitialspace=True
+    )
     table = [(n, cells) for n, cells in enumerate(reader, 1) if "".join(cells).strip()]
     places = 0, 1
     if table and not re.fullmatch(r"[-+.\deE\s]+", table[0][1][0]):
@@ -40,16 +41,6 @@ def read_positions(file: Path, shape: tuple[int, ...]) -> np.ndarray:
     return mask
 
 
-def georeference(cube: Cube) -> dict[str, Any]:
-    """The scene's place on the map, as rasterio's keywords. Empty if it has none."""
-    if cube.map_source is None:
-        return {}
-    with open_raster(cube.map_source) as raster:
-        if raster.gcps[0]:
-            return {"gcps": raster.gcps[0], "crs": raster.gcps[1] or {}}
-        return {} if raster.transform.is_identity else {"transform": raster.transform, "crs": raster.crs}
-
-
 def write_scores(path: PathLike, scores: np.ndarray, cube: Cube) -> None:
     """A one-band float32 GeoTIFF with the scene's map coordinates, and NaN for no data."""
     if scores.shape != cube.shape[:2]:
@@ -57,7 +48,7 @@ def write_scores(path: PathLike, scores: np.ndarray, cube: Cube) -> None:
     profile = {"driver": "GTiff", "height": len(scores), "width": scores.shape[1], "count": 1, "dtype": "float32"}
     with (
         storage.replacing(path) as scratch,
-        open_raster(scratch, "w", nodata=np.nan, **profile, **georeference(cube)) as raster,
+        open_raster(scratch, "w", nodata=np.nan, **profile, **cube.georeference) as raster,
     ):
         raster.write(scores.astype(np.float32), 1)
 
@@ -66,8 +57,8 @@ def write_detections(path: PathLike, scores: np.ndarray, threshold: float, cube:
     """The pixels above `threshold`, strongest first, with their centres' map coordinates. Returns how many."""
     rows, columns = np.nonzero(scores > threshold)
     table = {"row": rows, "column": columns, "score": scores[rows, columns]}
-    if transform := georeference(cube).get("transform"):
-        table["map_x"], table["map_y"] = transform * (columns + 0.5, rows + 0.5)
+    if transform := cube.georeference.get("transform"):
+        table["map_x"], table["map_y"], _ = np.reshape(transform, (3, 3)) @ [columns + 0.5, rows + 0.5, 0 * rows + 1]
     ranked = np.column_stack(list(table.values()))[np.argsort(-table["score"], kind="stable")]
     with storage.replacing(path) as scratch:
         np.savetxt(scratch, ranked, "%.12g", ",", header=",".join(table), comments="")

@@ -9,7 +9,7 @@ import numpy as np
 from helpers.io.cube import Cube
 from helpers.io.envi import read_envi
 from helpers.io.positions import read_positions
-from helpers.io.rasters import open_raster
+from helpers.io.rasters import georeference, open_raster
 from helpers.io.stores import GdalStore, MatlabStore, RawStore
 from helpers.paths import PathLike, existing
 
@@ -51,24 +51,25 @@ def open_values(file: Path) -> Cube:
         return Cube(
             RawStore(file, shape, array.dtype, (2, 1, 0) if np.isfortran(array) else (0, 1, 2), array.offset), file.name
         )
-    if file.suffix.lower() not in (".tif", ".tiff", ".png", ".bmp"):
-        return read_envi(file)
+    return open_gdal(file) if file.suffix.lower() in (".tif", ".tiff", ".png", ".bmp") else read_envi(file)
+
+
+def open_gdal(file: Path) -> Cube:
     try:
         with open_raster(file) as raster:
             tags = [{key.lower(): value for key, value in raster.tags(band).items()} for band in raster.indexes]
-            unused = [use.name == "alpha" or float(t.get("bbl", 1)) == 0 for use, t in zip(raster.colorinterp, tags)]
+            is_bad = [float(tag.get("bbl", 1)) == 0 for tag in tags]
+            # Only in a PNG: GDAL calls the fourth band of any 8-bit TIFF alpha, even a near-infrared one.
+            is_bad[-1] |= raster.driver == "PNG" and raster.count in (2, 4)
+            wavelengths = [tag["wavelength"] for tag in tags if "wavelength" in tag]
             return Cube(
                 GdalStore(file),
                 name=file.name,
-                wavelengths=np.array([t["wavelength"] for t in tags], float)
-                if all("wavelength" in t for t in tags)
-                else None,
+                wavelengths=np.array(wavelengths, float) if len(wavelengths) == len(tags) else None,
                 wavelength_units=tags[0].get("wavelength_units"),
-                bad_bands=np.flatnonzero(unused)
-                if file.suffix.lower() == ".png" or any("bbl" in t for t in tags)
-                else (),
+                bad_bands=np.flatnonzero(is_bad),
                 nodata=raster.nodata,
-                map_source=file,
+                georeference=georeference(raster),
             )
     except OSError as error:
         raise ValueError(f"{file} cannot be read as a raster: {error}") from None

@@ -58,7 +58,9 @@ class GdalStore:
 
     def __getitem__(self, window: Window) -> np.ndarray:
         with open_raster(self.path) as raster:  # a handle may not be shared between threads
-            return np.moveaxis(raster.read(window=[s.indices(side)[:2] for s, side in zip(window, self.shape)]), 0, 2)
+            return np.moveaxis(
+                raster.read(window=tuple(s.indices(side)[:2] for s, side in zip(window, self.shape))), 0, 2
+            )
 
 
 class MatlabStore:

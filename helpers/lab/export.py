@@ -2,7 +2,6 @@
 
 import getpass
 import io
-import json
 import subprocess
 import tempfile
 import warnings

@@ -9,7 +9,7 @@ from helpers.vq import Quantised
 
 def quantised(result: Quantised, title: str = "", zoom: int = 0) -> Panel:
     size, count = result.patch_size, len(result.codebook)
-    title = title or f"P = {size}, C = {count}, {result.rate:.3g} bits a pixel"
+    title = title or f"P = {size}, C = {count}, R = {result.rate:.3g}"
     return image(result.image, f"{title}: distortion {result.distortion:.1f}", zoom=zoom)
 
 

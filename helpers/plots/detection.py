@@ -33,17 +33,21 @@ def show_maps(*panels: Panel, shape: tuple[int, ...], columns: int = 4) -> None:
 def marked(ax: Axes, scene: np.ndarray, marks: Maps, title: str) -> None:
     """The scene, dimmed, with a symbol on each marked pixel. `marks` holds masks, or lists of (row, column)."""
     image(0.55 + 0.45 * scene.mean(axis=2), title)(ax)
-    styles: list[dict[str, Any]] = [{"marker": "o", "facecolors": "none", "edgecolors": COLOURS[0]}]
+    styles: list[dict[str, Any]] = [{"marker": "o", "facecolors": "none", "edgecolors": COLOURS[0], "s": 34}]
     styles += [{"marker": "x", "color": COLOURS[1], "s": 12}]
     for (name, places), style in zip(marks.items(), styles):
         rows, columns = (np.argwhere(places) if places.dtype == bool else places).T
         every = len(rows) // MOST_MARKS + 1
-        ax.scatter(
-            columns[::every], rows[::every], linewidths=0.9, label=plain(f"{name} ({len(rows)})"), **{"s": 34} | style
-        )
+        ax.scatter(columns[::every], rows[::every], linewidths=0.9, label=plain(f"{name} ({len(rows)})"), **style)
     if marks:
         ax.legend(
-            loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, frameon=False, columnspacing=0.3, handletextpad=0
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            borderaxespad=3.6,
+            ncols=2,
+            frameon=False,
+            columnspacing=0.3,
+            handletextpad=0,
         )
 
 
@@ -54,8 +58,8 @@ def score_map(ax: Axes, scores: np.ndarray, title: str) -> None:
     drawn = ax.imshow(
         scores.clip(min=high * 1e-4), cmap="magma", norm=LogNorm(np.clip(low, high * 1e-4, high / 2), high)
     )
-    bar = ax.figure.colorbar(drawn, ax=ax, shrink=0.6, aspect=25, pad=0.02, format="%.3g")
-    bar.set_ticks(list(np.geomspace(*drawn.get_clim(), 3)))
+    bar = ax.figure.colorbar(drawn, ax=ax, shrink=0.6, aspect=25, pad=0.02, format="%.4g")
+    bar.set_ticks([float(f"{tick:.2g}") for tick in np.geomspace(*drawn.get_clim(), 7)[1::2]])
     bar.minorticks_off()
     label(ax, title, "column", "row")
 

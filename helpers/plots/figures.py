@@ -8,10 +8,9 @@ from functools import wraps
 from typing import Concatenate, ParamSpec
 
 import matplotlib
-import numpy as np
+from cycler import cycler
 from IPython.display import display
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -29,13 +28,13 @@ STYLE = {
     "ytick.labelsize": 8,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "lines.markersize": 4,
     "grid.alpha": 0.25,
     "figure.facecolor": "white",
 }
 WIDTH, DPI = 10.0, 92
-LARGEST_PNG = 110_000  # bytes; beyond this the figure is mostly photograph, and JPEG suits it better
+LARGEST_PNG = 150_000  # bytes; beyond this the figure is mostly photograph, and JPEG suits it better
 
 
 def panel(draw: Callable[Concatenate[Axes, Arguments], None]) -> Callable[Arguments, Panel]:
@@ -66,11 +65,12 @@ def show(*panels: Panel, columns: int | None = None, height: float = 3.2) -> Non
     rows = -(-len(panels) // columns)
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         figure = Figure((WIDTH if columns > 1 else 0.75 * WIDTH, height * rows), DPI, layout="constrained")
-        canvas, grid = FigureCanvasAgg(figure), figure.add_gridspec(rows, columns)
+        grid = figure.add_gridspec(rows, columns)
         for place, draw in enumerate(panels):
             draw(figure.add_subplot(grid[place]))
-        canvas.draw()
-    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        # The layout can push a picture's title over the edge; a tight box takes it back in.
+        figure.savefig(drawn := io.BytesIO(), format="tiff", dpi=DPI, bbox_inches="tight", pad_inches=0.06)
+    picture = Image.open(drawn).convert("RGB")
     for form in ("png", "jpeg"):
         picture.save(file := io.BytesIO(), form, quality=88, subsampling=0)
         if file.tell() <= LARGEST_PNG:

@@ -135,7 +135,8 @@ def scatter(ax: Axes, points: np.ndarray, x: str, y: str, title: str = "", label
     """Up to 3,000 of the points. With `labels`, each class is also named where its points lie."""
     chosen = np.random.default_rng(0).permutation(len(points))[:3000]
     names, classes = np.unique(np.zeros(len(points)) if labels is None else labels, return_inverse=True)
-    ax.scatter(*points[chosen].T, s=4, c=np.array(COLOURS)[classes[chosen] % len(COLOURS)], alpha=0.6, linewidths=0)
+    colours = np.array(COLOURS)[classes[chosen] % len(COLOURS)]
+    ax.scatter(points[chosen, 0], points[chosen, 1], s=4, c=colours, alpha=0.6, linewidths=0)
     for n, name in enumerate(names if labels is not None else []):
         box = {
             "boxstyle": "round,pad=0.15",
@@ -143,16 +144,17 @@ def scatter(ax: Axes, points: np.ndarray, x: str, y: str, title: str = "", label
             "edgecolor": COLOURS[n % len(COLOURS)],
             "alpha": 0.85,
         }
-        ax.annotate(plain(name), np.median(points[classes == n], axis=0), ha="center", va="center", bbox=box)
+        ax.annotate(plain(name), tuple(np.median(points[classes == n], axis=0)), ha="center", va="center", bbox=box)
     label(ax, title, x, y)
 
 
-def picture_rows(rows: dict[str, np.ndarray], size: int, title: str, x: str = "example") -> None:
-    """Flattened pictures in [0, 1], one named row of the figure for each entry."""
+def picture_rows(rows: dict[str, np.ndarray], size: int, title: str, x: str = "example", most: int = 10) -> None:
+    """The first few pictures of each entry, in [0, 1], as one named row of the figure."""
+    count = min(most, *map(len, rows.values()))
 
     def draw(ax: Axes) -> None:
-        tiles(np.vstack(list(rows.values())), size, title, False, count, x=x, y="")(ax)
+        pictures = np.vstack([row[:count].reshape(count, -1) for row in rows.values()])
+        tiles(pictures, size, title, False, count, x=x, y="")(ax)
         ax.set_yticks(range(len(rows)), [plain(name) for name in rows])
 
-    count = len(next(iter(rows.values())))
     show(draw, height=0.8 + len(rows) * min(6.2 / count, 1))

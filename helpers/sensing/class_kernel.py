@@ -44,7 +44,8 @@ class KernelClassifier(MeasuredClassifier):
         M, sigma = checks.integer("n_measurements", self.n_measurements), checks.number("sigma", self.sigma, True)
         rng, means = np.random.default_rng(self.random_state), class_means(X, labels)
         spread = float(np.sqrt(X[:5000].var(axis=0).sum())) or 1.0  # so that σ does not depend on the pixels' scale
-        Phi, weights = gaussian_matrix(M, X.shape[1], rng) / 4, {}
+        Phi = gaussian_matrix(M, X.shape[1], rng) / 4
+        weights: Weights = {}
         state = {"sigma": np.float32(sigma), "gain": np.float32(1 / spread), "mean": means.mean(axis=0)}
         (weights if checks.choice("matrix", self.matrix, ("learned", "random")) == "learned" else state)["Phi"] = Phi
         if self.learn_weights:

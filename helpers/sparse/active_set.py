@@ -58,10 +58,15 @@ def solve_block(
     limits[: len(norms)] = alphas / norms
     excesses, starts = np.zeros(WIDTH, G.dtype), np.zeros(WIDTH, G.dtype)
     for i, row in enumerate(rows):
-        k, solved, stuck, rounding = 0, False, False, noise * np.sqrt(energies[row])
+        k, solved, stuck, refined, rounding = 0, False, False, False, noise * np.sqrt(energies[row])
         for _ in range(8 * rank + 64 if single else 100 * rank + 1000):
             nominate(G, C, i, limits, active, signs, sizes, k, c, excesses, starts)
             drift = active_drift(c, limits, active, signs, k)
+            if not single and drift > 8 * rounding and not refined:
+                refine(R, c, limits, active, signs, sizes, k, g, u)
+                refined = True
+                continue
+            refined = False
             worst, j = peak(load(excesses, 0), load(starts, 0))
             if stuck or not worst > rounding + 1.5 * drift:
                 solved = not stuck and (k == 0 or drift + rounding < 2e-4 * limits[active[0]])
@@ -162,6 +167,19 @@ def active_drift(c: Array, limits: Array, active: Array, signs: Array, k: int) -
     for a in range(k):
         drift = max(drift, abs(c[active[a]] - signs[a] * limits[active[a]]))
     return drift
+
+
+@inlined
+def refine(
+    R: Array, c: Array, limits: Array, active: Array, signs: Array, sizes: Array, k: int, g: Array, u: Array
+) -> None:
+    """One Newton step against the drift, which builds up when the active atoms are nearly dependent."""
+    store(g, k // WIDTH * WIDTH, 0)
+    for a in range(k):
+        g[a] = limits[active[a]] - signs[a] * c[active[a]]
+    apply_inverse(R, k, g, u)
+    if fastest_to_zero(sizes, u, k)[0] < 1:
+        shrink(sizes, u, k, 1.0)
 
 
 @inlined

@@ -113,7 +113,7 @@ def minimise(
     smooth._eval, smooth._grad = value, gradient
     solver = solvers.forward_backward(step=1 / bound)
     result = solvers.solve([smooth, prior], start, solver, atol=1e-300, rtol=rtol, verbosity="NONE")
-    history = np.array(result["objective"], float)
+    history = np.array(result["objective"], float)[:, ::-1]  # pyunlocbox lists the prior first
     improved = history[-1].sum() <= history[0].sum()  # FISTA is not monotone
     return result["sol"] if improved else start, history[1:]
 
@@ -140,7 +140,7 @@ def fast_rounds(energy: Energy, n_atoms: int, rtol: float, rng: np.random.Genera
             sums = parallel.run(
                 partial(lower_block, G=G, drive=drive, pull=pull), parallel.blocks(len(X), -(-len(X) // 8))
             )
-        A, B = map(sum, zip(*sums))
+        A, B = (np.sum(parts, axis=0) for parts in zip(*sums))
         # The encoder's problem is the dictionary's with X and Z swapped.
         D, encoder = parallel.run(
             lambda job: refit_atoms(*job), [(D, A, B, MAX_SWEEPS), (E.T, data_gram, B.T, MAX_SWEEPS)]

@@ -18,6 +18,7 @@ def omp(X: ArrayLike, D: ArrayLike, n_nonzero: int | None = None, tol: float | N
     """Codes with at most `n_nonzero` atoms, or a squared residual norm of at most `tol`, whichever comes first.
 
     X is (n_samples, n_features) and D is (n_atoms, n_features). With neither limit, a tenth of n_features are used.
+    With float32 samples, an atom within about 0.001 of the span of those already chosen is passed over.
     """
     signals, atoms = checked_problem(X, D)
     Z = pursuer(atoms, n_nonzero, tol)(signals)

@@ -93,9 +93,9 @@ def cluster_means(X: Array, labels: Array) -> tuple[Array, Array]:
             if counts[j] == 1:
                 firsts[j, k] = X[i, k]
             sums[j, k] += X[i, k] - firsts[j, k]
-    for j in range(len(counts)):
+    for label in range(len(counts)):
         for k in range(X.shape[1]):
-            firsts[j, k] += sums[j, k] / counts[j]
+            firsts[label, k] += sums[label, k] / counts[label]
     return firsts.astype(X.dtype), counts
 
 
@@ -151,7 +151,7 @@ def split_clusters(points: Array, n_clusters: int) -> tuple[Array, float]:
 
 @kernel
 def best_split(points: Array, order: Array, first: int, end: int, work: Array) -> tuple[float, int, int, int, float]:
-    """Put one half of the run before the other. Returns minus the saving, the three bounds, and the run's distortion."""
+    """Put one half of the run before the other. Returns minus the saving, three bounds, and the distortion."""
     width, n = points.shape[1], end - first
     for start in range(0, width, WIDTH):
         base, offsets = load(points, (order[first], start)), full(points, 0)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from helpers import checks, io
+from helpers import checks, io, metrics
 from helpers.checks import Progress
 from helpers.vq import container, plain, predictive
 
@@ -43,7 +43,7 @@ def compress(
 
 def largest_plain_file(image: np.ndarray, budget: int) -> bytes:
     """Patches of the size that about 256 codewords would need, and as many codewords as fit."""
-    size = int(np.clip(np.sqrt(image[..., 0].size / max(budget, 1)), 2, 8))
+    size = int(np.clip(np.sqrt(image[..., 0].size / max(budget, 1)) + 0.3, 2, 8))
     most = min(4096, -(-image.shape[0] // size) * -(-image.shape[1] // size))
     file = cache(lambda count: plain.quantise(image, size, count).to_bytes())
     return file(max(1, bisect_right(range(1, most + 1), budget, key=lambda count: len(file(count)))))
@@ -63,3 +63,9 @@ def standard_codec(image: np.ndarray, name: str, quality: int) -> tuple[bytes, n
     file = BytesIO()
     Image.fromarray(io.to_bytes(image)).save(file, name, quality=quality, optimize=True, method=6)
     return file.getvalue(), np.asarray(Image.open(file).convert("L" if image.ndim == 2 else "RGB")) / 255
+
+
+def score_file(original: np.ndarray, data: bytes, decoded: np.ndarray | None = None) -> dict[str, float]:
+    """A file's true rate and quality. Give `decoded` if the file is another codec's."""
+    psnr = metrics.psnr(original, decompress(data) if decoded is None else decoded)
+    return {"bits a pixel": 8 * len(data) / (original.shape[0] * original.shape[1]), "PSNR, dB": psnr}

@@ -59,6 +59,6 @@ def smooth_strip(framed: Array, threshold: int, result: Array) -> None:
                     y, x = np.uint64(top + (at >> 3)), np.uint64(left + (at & 7))
                     sums[y, x] += weight * block[at]
                     weights[y, x] += weight
-    for y in range(len(result)):
-        for x in range(result.shape[1]):
-            result[y, x] = (sums[y + SIDE, x + SIDE] + weights[y + SIDE, x + SIDE] // 2) // weights[y + SIDE, x + SIDE]
+    for row in range(SIDE, len(result) + SIDE):
+        for column in range(SIDE, result.shape[1] + SIDE):
+            result[row - SIDE, column - SIDE] = (sums[row, column] + weights[row, column] // 2) // weights[row, column]

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from helpers import checks, io, metrics
 from helpers.checks import Seed
 from helpers.vq import container, range_coder
-from helpers.vq.clustering import kmeans
 from helpers.vq.assignment import nearest
+from helpers.vq.clustering import kmeans
 
 FIELDS = struct.Struct("<BI")  # patch size, number of codewords
 MAX_CODEWORDS = 2**16

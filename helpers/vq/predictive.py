@@ -36,8 +36,8 @@ def load_model(name: str) -> Model:
 
 
 def make_model(arrays: dict[str, Array]) -> Model:
-    parts = (np.ascontiguousarray(arrays[name], np.int32) for name in Model._fields[:-1])
-    return Model(*parts, range_coder.cumulative(arrays["weights"]))
+    parts = arrays | {"table": range_coder.cumulative(arrays["weights"])}
+    return Model(*(np.ascontiguousarray(parts[name], np.int32) for name in Model._fields))
 
 
 def make_search(model: Model, price: float) -> Search:

@@ -30,13 +30,13 @@ def notebook(write_notebook, tmp_path):
     return write_notebook(
         new_markdown_cell("# Study of α < β, #1 for $5"),
         new_markdown_cell(
-            "\\begin{align} a &= 77 \\\\ b &= 88 \\end{align}\n\n$\\newcommand{\\R}{\\mathbb{R}}$ $\\|x\\|_2^2 \\in \\R$"
+            "\\begin{align} a&=77\\\\b&=88 \\end{align}\n\n$\\newcommand{\\R}{\\mathbb{R}}$ $\\|x\\|_2^2 \\in \\R$"
         ),
         new_markdown_cell(
             '![pasted](attachment:image.png) <img src="my figure.png" width="50"> [up](#top)', attachments=pasted
         ),
         new_markdown_cell(
-            '<div>![far](https://example.org/a.png) <img src="//example.org/b.png"><script>alert(1)</script>\n\n```\nopen'
+            '<div>![far](https://example.org/a.png) <img src="//example.org/b"><script>alert(1)</script>\n\n```\nopen'
         ),
         new_markdown_cell("After the unclosed fence."),
         new_code_cell(f"title = {NAME!r}", execution_count=1, metadata={"tags": ["parameters"]}),

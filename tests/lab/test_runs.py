@@ -87,7 +87,7 @@ def test_lab_never_copies_over_the_readers_edits(tmp_path):
 def test_the_celeba_settings_train_on_a_small_folder(tmp_path):
     for n, face in enumerate(datasets.collection("faces")[:20]):
         io.write_image(tmp_path / f"faces/{n}.jpg", io.resize(face, (218, 178)))
-    quick = ["-p", "n_steps", "8", "-p", "n_patches", "2000", "-p", "gallery", "[faces]"]
+    quick = ["-p", "n_steps", "8", "-p", "n_patches", "2000", "-p", "gallery", "[pets]"]
     assert (
         main(["run", "02", "-f", str(runs.studies()[0].with_name("celeba.yml")), "-p", "dataset", "faces", *quick]) == 0
     )

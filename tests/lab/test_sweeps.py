@@ -29,10 +29,11 @@ def test_the_log_answers_sql_and_keeps_text_as_text(tmp_path):
         {"name": [NASTY, "007"]},
         tmp_path / "log.db",
     )
-    query = "SELECT json_extract(parameters, '$.name'), json_extract(results, '$.n') FROM points WHERE versions LIKE '%numpy%'"
+    query = "SELECT json_extract(parameters, '$.name'), json_extract(results, '$.n') FROM points"
     with closing(sqlite3.connect(tmp_path / "log.db")) as database:
         assert database.execute(query).fetchall() == [(NASTY, 3), ("007", 3)]
     assert lab.read_log(tmp_path / "log.db").psnr.tolist() == [np.inf] * 2
+    assert np.__version__ in lab.read_log(tmp_path / "log.db").versions[0]
 
 
 def test_a_version_1_log_still_opens():

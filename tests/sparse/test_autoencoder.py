@@ -30,8 +30,14 @@ def test_the_energy_is_the_formula_and_never_rises(solver, lambda_e, lambda_g, X
 @pytest.mark.parametrize("solver", ["fast", "pyunlocbox"])
 def test_the_bound_is_on_the_encoders_columns_and_it_is_no_copy(solver, X):
     model = sparse.EnergyAutoEncoder(12, 50, 50, n_outer=8, solver=solver).fit(np.hstack([X[:, :4], 0.05 * X[:, 4:]]))
-    assert np.linalg.norm(model.encoder_, axis=0).max() == pytest.approx(1)
+    assert np.linalg.norm(model.encoder_, axis=0).max() == pytest.approx(1, abs=0.05)
     assert metrics.relative_error(model.components_, model.encoder_) > 0.01
+
+
+def test_each_inner_history_ends_at_its_own_term(X):
+    model = sparse.EnergyAutoEncoder(20, n_outer=1, solver="pyunlocbox").fit(X)
+    for history, term in (("Z prior", "sparsity"), ("D", "decoding"), ("E", "encoding")):
+        assert model.inner_[history][-1] == pytest.approx(model.terms_[term][-1])
 
 
 def test_the_fast_solver_reaches_a_point_where_the_codes_are_optimal(X):

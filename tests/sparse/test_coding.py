@@ -83,8 +83,10 @@ def greedy_by_brute_force(x, D, count):
     return np.array(residuals)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+# In float32, an atom within about 0.001 of those already chosen is passed over: its weight would be all rounding.
+@pytest.mark.parametrize(
+    ("kind", "dtype"), [(k, np.float64) for k in KINDS] + [(k, np.float32) for k in KINDS if k != "nearly duplicate"]
+)
 def test_omp_takes_the_atom_that_lowers_the_residual_most(kind, dtype, rng):
     X, D = rng.normal(size=(4, 12)).astype(dtype), awkward_atoms(kind, rng, 20)
     Z = sparse.omp(X, D, 4)
