@@ -19,10 +19,11 @@ def lab(options: Options) -> None:
     from helpers.lab import runs
 
     runs.copy_studies(options.folder)
-    as_root = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    defaults = ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    defaults += [f"--port={options.port}"] if options.port else []
     if not options.copy_only:
         with runs.finding_files_in(options.folder):
-            LabApp.launch_instance([f"--notebook-dir={options.folder}", "--ip=127.0.0.1", *as_root, *options.extra])
+            LabApp.launch_instance([f"--notebook-dir={options.folder}", "--ip=127.0.0.1", *defaults, *options.extra])
 
 
 def list_studies(options: Options) -> None:
@@ -149,13 +150,8 @@ def parser() -> argparse.ArgumentParser:
         return sub.add_argument
 
     add = command(lab)
-    add(
-        "folder",
-        nargs="?",
-        type=as_path,
-        default="notebooks",
-        help="default: notebooks; other options go to JupyterLab",
-    )
+    add("folder", nargs="?", type=as_path, default="notebooks", help="default: notebooks")
+    add("--port", type=int, help="JupyterLab's other options are passed on, written as --name=value")
     add("--copy-only", action="store_true", help="do not start JupyterLab")
     command(list_studies, "list")
     for function, out, to in ((run, "runs", ""), (export, None, "html,pdf"), (report, "report", None)):

@@ -42,6 +42,11 @@ def fashion_mnist() -> Split:
     return X[:8000], y[:8000], X[8000:], y[8000:]
 
 
+def cifar(gray: bool = True) -> np.ndarray:
+    """The first 1,000 test images of CIFAR-10."""
+    return io.read_image(DATA / "cifar10.png", gray).reshape((-1, 32, 32) if gray else (-1, 32, 32, 3))
+
+
 def is_own_folder(source: PathLike) -> bool:
     """A reader's folder of images wins over a shipped collection of the same name."""
     try:
@@ -66,15 +71,16 @@ def labelled_images(source: PathLike, side: int = 28) -> Split:
             f"has {counts.min()}, among {len(names)} classes"
         )
     X = np.array([image.ravel() for image in images], np.float32)
-    is_test = np.arange(len(X)) % 5 == 4
-    return X[~is_test], y[~is_test], X[is_test], y[is_test]
+    order = np.random.default_rng(0).permutation(len(X))  # so that the first few rows are of all classes
+    train, test = order[order % 5 != 4], order[order % 5 == 4]
+    return X[train], y[train], X[test], y[test]
 
 
 def collection(source: PathLike, gray: bool = True, side: int | None = None) -> Sequence[np.ndarray]:
     """Images by index: "cifar", "fashion", "faces", "pets", "photos", or a folder, whose images are cut to `side`."""
     match source if source in COLLECTIONS and not is_own_folder(source) else None:
         case "cifar":
-            return list(io.read_image(DATA / "cifar10.png", gray).reshape((-1, 32, 32) if gray else (-1, 32, 32, 3)))
+            return list(cifar(gray))
         case "fashion":
             return list(labelled("fashion/t10k")[0].reshape(-1, 28, 28))
         case "faces":

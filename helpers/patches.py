@@ -1,5 +1,6 @@
 """Images to patches, one flattened patch a row, and back."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -87,7 +88,17 @@ def shuffled_patches(
     rng: np.random.Generator,
     progress: Progress,
 ) -> np.ndarray:
-    parts = [sample(images[i], size, count, rng).astype(np.float32) for i, count in zip(progress(chosen), counts)]
+    """An unreadable file is named in a warning and passed over, rather than ending a long run."""
+    parts = []
+    for i, count in zip(progress(chosen), counts):
+        try:
+            image = images[i]
+        except ValueError as error:
+            warnings.warn(f"Skipped: {error}", stacklevel=3)
+        else:
+            parts.append(sample(image, size, count, rng).astype(np.float32))
+    if not parts:
+        raise ValueError(f"none of the {len(chosen)} images chosen could be read")
     return rng.permutation(np.concatenate(parts))
 
 

@@ -73,7 +73,7 @@ def test_edit_a_parameter_run_and_move_a_slider(study, server, page):
     page.keyboard.press("ControlOrMeta+End")
     page.keyboard.insert_text("\nfurther = False\nprint('edited', 6 * 7)")
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.get_by_text("Run All Cells", exact=True).click()
     cells = "window.jupyterapp.shell.currentWidget.content.model.sharedModel.cells"
     explorer = f"{cells}.findLast(cell => cell.cell_type === 'code')"
     page.wait_for_function(f"JSON.stringify({explorer}.outputs).includes('widget-view')")
@@ -97,8 +97,8 @@ def test_edit_a_parameter_run_and_move_a_slider(study, server, page):
 def test_the_export_menu_offers_both_formats(server, page):
     open_notebook(page, server, runs.studies()[2].name)
     page.get_by_role("menuitem", name="File", exact=True).click()
-    page.get_by_role("menuitem", name="Save and Export Notebook As").click()
-    expect(page.get_by_role("menuitem", name="Study HTML")).to_be_visible()
+    page.get_by_text("Save and Export Notebook As").click()
+    expect(page.get_by_text("Study_html", exact=True)).to_be_visible()
     with page.expect_download() as download:
-        page.get_by_role("menuitem", name="Study PDF").click()
+        page.get_by_text("Study_pdf", exact=True).click()
     assert download.value.path().read_bytes().startswith(b"%PDF")

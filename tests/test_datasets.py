@@ -35,5 +35,5 @@ def test_class_folders_give_labels(tmp_path):
         for n in range(5):
             io.write_image(tmp_path / name / f"{n}.png", np.full((20 + n, 30), level))
     X, y, X_test, y_test = datasets.labelled_images(tmp_path, side=8)
-    assert X.shape == (8, 64) and y_test.tolist() == ["cat", "dog"]
+    assert X.shape == (8, 64) and sorted(y_test) == ["cat", "dog"]
     np.testing.assert_allclose(X[:, 0], np.where(y == "cat", 0.2, 0.8), atol=1e-6)

@@ -11,7 +11,7 @@ from helpers.io.cube import Cube
 from helpers.io.rasters import open_raster
 from helpers.paths import PathLike
 
-AXIS_NAMES = ("row", "y", "line"), ("column", "col", "x", "sample")
+AXIS_NAMES = ("row", "column"), ("row", "col"), ("line", "sample"), ("y", "x")  # the first pair found is used
 
 
 def read_positions(file: Path, shape: tuple[int, ...]) -> np.ndarray:
@@ -25,10 +25,10 @@ def read_positions(file: Path, shape: tuple[int, ...]) -> np.ndarray:
     places = 0, 1
     if table and not re.fullmatch(r"[-+.\deE\s]+", table[0][1][0]):
         names = [name.strip().lower().rstrip("s") for name in table.pop(0)[1]]
-        rows, columns = ([i for i, name in enumerate(names) if name in known] for known in AXIS_NAMES)
-        if not rows or not columns:
+        pair = next((pair for pair in AXIS_NAMES if set(pair) <= set(names)), None)
+        if pair is None:
             raise ValueError(f"{file} starts with {names}, but its first line must name a row and a column")
-        places = rows[0], columns[0]
+        places = names.index(pair[0]), names.index(pair[1])
     elif any(len(cells) > 2 and "".join(cells[2:]).strip() for _, cells in table):
         raise ValueError(f"{file} has more than two columns; name the row and the column in its first line")
     mask = np.zeros(shape, int)

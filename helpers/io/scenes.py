@@ -20,7 +20,7 @@ def read_cube(path: PathLike, truth: PathLike | Sequence[PathLike] | None = None
     `truth` is one or several masks, CSV files of rows and columns counted from 0, or names of variables in a MATLAB
     scene, whose own mask is used by default. `variable` picks the cube where a MATLAB file has several.
     """
-    file = existing(path).resolve()
+    file = existing(path).absolute()
     variables = matlab_variables(file) if file.suffix.lower() == ".mat" else {}
     if file.suffix.lower() == ".mat":
         cubes = {name: v for name, v in variables.items() if len(v.shape) == 3 and variable in (None, name)}

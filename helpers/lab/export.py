@@ -26,7 +26,7 @@ from helpers.lab.parameters import parameters_of
 from helpers.lab.runs import read_notebook
 
 TEMPLATES = Path(__file__).parent / "templates"
-STRIP_FRAMES = 12
+STRIP_FRAMES, PAGE_PIXELS = 12, 900
 
 
 class StudyExporter(Exporter):
@@ -78,6 +78,8 @@ class StudyPDF(StudyExporter):
     def render(self, body: BeautifulSoup, title: str) -> bytes:
         for tag in body("video"):
             tag.replace_with(body.new_tag("img", src=document.png_url(frame_strip(content_of(tag)))))
+        for tag in body.select("img:not([width]):not([src^='data:image/svg'])"):  # one scale for all figures
+            tag["width"] = f"{min(100, 100 * Image.open(io.BytesIO(content_of(tag))).width // PAGE_PIXELS)}%"
         for tag in body("a"):
             if not str(tag.get("href", "")).startswith(("http", "mailto")):
                 tag.unwrap()  # typst refuses a link to a place that it cannot find

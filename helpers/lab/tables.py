@@ -14,7 +14,7 @@ def as_text(value: Any) -> str:
 
 
 def cell_text(value: Any, digits: int) -> str:
-    if value is None or value != value:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
     if isinstance(value, float | np.floating):
         return f"{value:,.0f}" if abs(value) >= 10**digits - 0.5 else f"{value:.{digits}g}"

@@ -22,15 +22,11 @@ def coherence(matrix: ArrayLike) -> float:
     return float(np.abs(np.triu(columns.T @ columns, 1)).max(initial=0))
 
 
-def noise_level(Y: np.ndarray, snr_db: float) -> float:
-    """The standard deviation of noise `snr_db` decibels below the mean variance of the columns of Y."""
-    return float(np.sqrt(Y.var(axis=0).mean()) * 10 ** (-snr_db / 20))
-
-
 def add_noise(Y: ArrayLike, snr_db: float, random_state: Seed = 0) -> np.ndarray:
-    """Pixels or measurements with fresh Gaussian noise on every sample."""
-    Y = checks.samples("Y", Y)
-    return Y + noise_level(Y, snr_db) * np.random.default_rng(random_state).standard_normal(Y.shape, Y.dtype)
+    """Fresh Gaussian noise on every sample, `snr_db` decibels below the mean variance of the columns of Y."""
+    Y = checks.samples("Y", Y, at_least=2)
+    level = float(np.sqrt(Y.var(axis=0).mean()) * 10 ** (-snr_db / 20))
+    return Y + level * np.random.default_rng(random_state).standard_normal(Y.shape, Y.dtype)
 
 
 def export_matrix(path: PathLike, matrix: ArrayLike) -> None:

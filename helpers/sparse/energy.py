@@ -89,7 +89,7 @@ def textbook_rounds(energy: Energy, n_atoms: int, rtol: float, rng: np.random.Ge
         return minimise(
             lambda W: weight / 2 * squared(target - source @ W.T),
             lambda W: weight * (source @ W.T - target).T @ source,
-            (weight or 1) * lipschitz(source),
+            weight * lipschitz(source),
             functions.proj_b2(epsilon=1),
             W,
             rtol,
@@ -98,7 +98,7 @@ def textbook_rounds(energy: Energy, n_atoms: int, rtol: float, rng: np.random.Ge
     while True:
         Z, of_codes = lower_codes(Z, D, E)
         columns, of_atoms = lower_map(D.T, Z, X, d)
-        D, (E, of_encoder) = columns.T, lower_map(E, X, Z, e)
+        D, (E, of_encoder) = columns.T, lower_map(E, X, Z, e or 1)  # with no weight, E is still fitted to the codes
         inner = {"Z data": of_codes[:, 0], "Z prior": of_codes[:, 1], "D": of_atoms[:, 0], "E": of_encoder[:, 0]}
         yield Z, D, E, energy.terms(Z, energy.decoding(Z, D), energy.encoding(Z, E)), inner
 

@@ -80,10 +80,10 @@ class Quantised:
             image, self.patch_size, self.codebook, nearest(to_blocks(image, self.patch_size), self.codebook)
         )
 
-    def to_bytes(self, entropy_coded: bool = True) -> bytes:
+    def to_bytes(self) -> bytes:
         """A file for `decompress`. The codewords are rounded to 8 bits."""
         counts = np.bincount(self.labels, minlength=len(self.codebook))
-        weights = (-(-counts * 65535 // counts.max()) if entropy_coded else np.ones_like(counts)).astype("<u2")
+        weights = (-(-counts * 65535 // counts.max())).astype("<u2")
         body = FIELDS.pack(self.patch_size, len(counts)) + io.to_bytes(self.codebook).tobytes() + weights.tobytes()
         body += range_coder.encode(self.labels, weights)
         return container.pack(container.PLAIN, np.atleast_3d(self.original).shape, body)

@@ -3,7 +3,7 @@ import png
 import pytest
 from PIL import Image
 
-from helpers import io
+from helpers import io, patches
 from helpers.io.rasters import open_raster
 
 
@@ -75,3 +75,5 @@ def test_a_messy_folder_gives_its_images_and_names_a_corrupt_one(tmp_path):
     (tmp_path / "torn.jpg").write_bytes((tmp_path / "more/b.jpg").read_bytes()[:200])
     with pytest.raises(ValueError, match="torn.jpg"):
         list(io.ImageFolder(tmp_path))
+    with pytest.warns(UserWarning, match="torn.jpg"):
+        assert len(next(patches.stream(io.ImageFolder(tmp_path), 4, per_image=3))) == 6

@@ -115,7 +115,15 @@ def test_geotiff(layout, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["2,9", "row,col\n2,9\n\n", "\ufeffX;Y\r\n9;2\r\n;\r\n", 'name\tColumn\tRow\n"a, b"\t9.0\t2', "2 9\n"]
+    "text",
+    [
+        "2,9",
+        "row,col\n2,9\n\n",
+        "\ufeffX;Y\r\n9;2\r\n;\r\n",
+        'name\tColumn\tRow\n"a, b"\t9.0\t2',
+        "2 9\n",
+        "sample,x,y,row,col\n1,0,0,2,9",
+    ],
 )
 def test_truth_from_csv_as_people_save_it(envi, text, tmp_path):
     (tmp_path / "truth.csv").write_bytes(text.encode())

@@ -9,7 +9,7 @@
 // A long word may break anywhere, rather than run off the page.
 #show regex("\S{70}"): word => word.text.clusters().join(sym.zws)
 #show raw.where(block: true): code => block(
-  width: 100%, inset: 5pt, fill: if code.lang == "python" { luma(245) }, text(size: 6.7pt, code),
+  width: 100%, inset: 5pt, fill: if code.lang == "python" { luma(245) }, text(size: 6.4pt, code),
 )
 #show quote.where(block: true): it => block(inset: (left: 7pt, y: 2pt), stroke: (left: 2pt + rgb("#0072b2")), it.body)
 
