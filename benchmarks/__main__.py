@@ -1,4 +1,4 @@
-"""Run benchmarks and print their tables as Markdown: `python -m benchmarks FOLDER [NAME ...]`."""
+"""Run benchmarks and print their tables as Markdown: `python -m benchmarks [--data FOLDER] [NAME ...]`."""
 
 import argparse
 from importlib import import_module
@@ -8,10 +8,12 @@ NAMES = ["sparse_coding", "learned_encoders", "compression", "detection", "compr
 NAMES += ["scaling", "interfaces", "readers"]
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("folder", type=Path, help="measuring data, laid out as docs/performance.md says")
+parser.add_argument(
+    "--data", type=Path, default=Path("data"), help="measuring data, as docs/performance.md lays it out"
+)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(NAMES)}")
 options = parser.parse_args()
 if unknown := set(options.names) - set(NAMES):
     parser.error(f"there is no benchmark {unknown.pop()!r}")
 for name in options.names or NAMES:
-    import_module(f"benchmarks.{name}").main(options.folder)
+    import_module(f"benchmarks.{name}").main(options.data)

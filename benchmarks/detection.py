@@ -56,6 +56,8 @@ def speed() -> None:
 
 def quality(folder: Path) -> None:
     cubes = [io.read_cube(path) for path in sorted((folder / "scenes").glob("*.mat"))]
+    if not cubes:
+        return print(f"\n{folder} has no scenes/*.mat, so the detectors are not scored.")
     truths = [anomaly.truth_from(cube.labels) for cube in cubes]
     maps = [{name: detector(cube) for name, detector in DETECTORS.items()} for cube in cubes]
     results = np.array([[(t.auc(s), t.detection_rate(s)) for s in m.values()] for t, m in zip(truths, maps)])

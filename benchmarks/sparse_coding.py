@@ -104,7 +104,7 @@ def ksvd_denoise(noisy: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def denoising(folder: Path) -> None:
-    rows, sigma, images = [], 25 / 255, io.ImageFolder(folder / "set12")
+    rows, sigma, images = [], 25 / 255, io.ImageFolder(folder / ("set12" if (folder / "set12").exists() else "pets"))
     for path, clean in zip(images.paths, images):
         noisy = clean + np.random.default_rng(0).normal(0, sigma, clean.shape)
         (peer_seconds, peer), (seconds, ours) = (

@@ -12,7 +12,7 @@ from helpers import checks, parallel
 from helpers.checks import Progress, Seed
 from helpers.lanes import kernel
 
-VALUES_PER_CHUNK = 2**22
+VALUES_PER_CHUNK = 2**20
 
 
 def corners(shape: Sequence[int], size: int, stride: int | None, cover: bool) -> tuple[np.ndarray, ...]:

@@ -79,6 +79,7 @@ def test_edit_a_parameter_run_and_move_a_slider(study, server, page):
     page.wait_for_function(f"JSON.stringify({explorer}.outputs).includes('widget-view')")
     outputs = page.evaluate(f"JSON.stringify({cells}.map(cell => cell.outputs))")
     assert "edited 42" in outputs and '"error"' not in outputs
+    assert "it/s]" in outputs, "long work showed a progress bar"
     assert "image/" in page.evaluate(f"JSON.stringify({explorer}.outputs)"), (
         "a static picture stands in for the sliders"
     )

@@ -3,9 +3,10 @@
 import base64
 import platform
 import sys
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from importlib import metadata
+from operator import length_hint
 from typing import Any
 
 import pandas as pd
@@ -57,16 +58,15 @@ def is_live() -> bool:
 
 def progress(label: str) -> Progress:
     """For a routine's `progress=`: a bar that goes away when done. Unattended runs show and store none."""
-    if is_live():
-        from tqdm.notebook import tqdm as widget_bar
 
-        return partial(widget_bar, desc=label, leave=False)
-    if get_ipython() is None and sys.stderr.isatty():
-        from tqdm import tqdm
+    def with_bar(items: Iterable) -> Iterator:
+        from tqdm.auto import tqdm
 
-        return partial(tqdm, desc=label, leave=False)
-    return unchanged
+        with tqdm(total=length_hint(items) or None, desc=label, leave=False) as bar:
+            with suppress(GeneratorExit):
+                for item in items:
+                    yield item
+                    bar.update()
+            bar.total = bar.n  # a routine that converges early has finished, not failed
 
-
-def unchanged(items: Iterable) -> Iterable:
-    return items
+    return with_bar if is_live() or (get_ipython() is None and sys.stderr.isatty()) else iter

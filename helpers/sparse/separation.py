@@ -41,10 +41,11 @@ def cartoon_and_texture(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Split a grey image into edges and slow waves (the cartoon) and fast waves (the texture)."""
     image = checks.image(image)
-    X = patches.extract(image, size, stride).astype(np.float32)
-    means = X.mean(axis=1, keepdims=True)
     waves, is_fast = dct_atoms(size), np.hypot(*np.indices((size, size))).ravel() >= size / 3
-    cartoon, texture = separate(X - means, [np.vstack([edge_atoms(size), waves[~is_fast]]), waves[is_fast]], alphas)
-    return patches.assemble(cartoon + means, image.shape, size, stride), patches.assemble(
-        texture, image.shape, size, stride
-    )
+    dictionaries, layers = [np.vstack([edge_atoms(size), waves[~is_fast]]), waves[is_fast]], []
+    for X in patches.chunks(image, size, stride):
+        means = X.mean(axis=1, keepdims=True)
+        cartoon, texture = separate((X - means).astype(np.float32), dictionaries, alphas)
+        layers.append(np.array([cartoon + means, texture], np.float32))
+    cartoon, texture = (patches.assemble(np.vstack(layer), image.shape, size, stride) for layer in zip(*layers))
+    return cartoon, texture

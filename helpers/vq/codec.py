@@ -45,7 +45,7 @@ def largest_plain_file(image: np.ndarray, budget: int) -> bytes:
     """Patches of the size that about 256 codewords would need, and as many codewords as fit."""
     size = int(np.clip(np.sqrt(image[..., 0].size / max(budget, 1)) + 0.3, 2, 8))
     most = min(4096, -(-image.shape[0] // size) * -(-image.shape[1] // size))
-    file = cache(lambda count: plain.quantise(image, size, count).to_bytes())
+    file = cache(lambda count: plain.quantise(image, size, count, max_iter=4).to_bytes())
     return file(max(1, bisect_right(range(1, most + 1), budget, key=lambda count: len(file(count)))))
 
 
