@@ -22,15 +22,15 @@ def read_positions(file: Path, shape: tuple[int, ...]) -> np.ndarray:
         lines, delimiter=max(",;\t", key=start.count) if re.search("[,;\t]", start) else " ", skipinitialspace=True
     )
     table = [(n, cells) for n, cells in enumerate(reader, 1) if "".join(cells).strip()]
-    places = 0, 1
-    if table and not re.fullmatch(r"[-+.\deE\s]+", table[0][1][0]):
-        names = [name.strip().lower().rstrip("s") for name in table.pop(0)[1]]
-        pair = next((pair for pair in AXIS_NAMES if set(pair) <= set(names)), None)
-        if pair is None:
-            raise ValueError(f"{file} starts with {names}, but its first line must name a row and a column")
-        places = names.index(pair[0]), names.index(pair[1])
-    elif any(len(cells) > 2 and "".join(cells[2:]).strip() for _, cells in table):
-        raise ValueError(f"{file} has more than two columns; name the row and the column in its first line")
+    for n_above, (_, cells) in enumerate(table):  # a title may come before the names
+        names = [name.strip().lower().rstrip("s") for name in cells]
+        if pair := next((pair for pair in AXIS_NAMES if set(pair) <= set(names)), None):
+            places, table = (names.index(pair[0]), names.index(pair[1])), table[n_above + 1 :]
+            break
+    else:
+        places = 0, 1
+        if any("".join(cells[2:]).strip() or re.search("[a-df-z]", cells[0].lower()) for _, cells in table[:1]):
+            raise ValueError(f"{file} must hold two columns of numbers, or name a row and a column in its first line")
     mask = np.zeros(shape, int)
     for n, cells in table:
         try:

@@ -20,7 +20,8 @@ def encode_video(frames: Iterable[np.ndarray], fps: int = 30) -> bytes:
     file = BytesIO()
     with av.open(file, "w", "mp4") as video:
         stream = video.add_stream("h264", checks.integer("fps", fps), {"crf": "14", "preset": "veryfast"})
-        stream.height, stream.width = (side + side % 2 for side in first.shape[:2])  # H.264 needs even sides
+        codec = stream.codec_context
+        codec.height, codec.width = (side + side % 2 for side in first.shape[:2])  # H.264 needs even sides
         for picture in chain([first], pictures):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "gray" if picture.ndim == 2 else "rgb24")))
         video.mux(stream.encode())

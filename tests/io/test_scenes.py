@@ -122,6 +122,7 @@ def test_geotiff(layout, tmp_path):
         "\ufeffX;Y\r\n9;2\r\n;\r\n",
         'name\tColumn\tRow\n"a, b"\t9.0\t2',
         "2 9\n",
+        "Targets,\n\nline,sample\n2,9",
         "sample,x,y,row,col\n1,0,0,2,9",
     ],
 )
