@@ -5,6 +5,7 @@ import io
 import subprocess
 import tempfile
 import warnings
+from copy import copy
 from datetime import date
 from html import escape
 from importlib.util import find_spec
@@ -15,7 +16,7 @@ from urllib.request import urlopen
 
 import pypandoc
 import typst
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, Tag
 from nbconvert.exporters import Exporter
 from PIL import Image
 from traitlets import Bool, Unicode
@@ -26,7 +27,7 @@ from helpers.lab.parameters import parameters_of
 from helpers.lab.runs import read_notebook
 
 TEMPLATES = Path(__file__).parent / "templates"
-STRIP_FRAMES, PAGE_PIXELS = 12, 900
+STRIP_FRAMES, PAGE_PIXELS, PAGE_COLUMNS = 12, 900, 9
 
 
 class StudyExporter(Exporter):
@@ -80,6 +81,8 @@ class StudyPDF(StudyExporter):
             tag.replace_with(body.new_tag("img", src=document.png_url(frame_strip(content_of(tag)))))
         for tag in body.select("img:not([width]):not([src^='data:image/svg'])"):  # one scale for all figures
             tag["width"] = f"{min(100, 100 * Image.open(io.BytesIO(content_of(tag))).width // PAGE_PIXELS)}%"
+        for table in body("table"):
+            split_wide(table)
         for tag in body("a"):
             if not str(tag.get("href", "")).startswith(("http", "mailto")):
                 tag.unwrap()  # typst refuses a link to a place that it cannot find
@@ -120,6 +123,20 @@ def pandoc(html: str, *options: str, folder: str | None = None) -> str:
 def html_page(body: str, title: str) -> str:
     template = f"--template={TEMPLATES / 'report.html'}"
     return pandoc(body, "--to=html", "--mathml", template, f"--variable=pagetitle:{escape(title)}")
+
+
+def split_wide(table: Tag) -> None:
+    """Continue a wide table underneath, with its first column repeated. One with merged cells is only set smaller."""
+    width = max((len(row(["td", "th"])) for row in table("tr")), default=0)
+    if width <= PAGE_COLUMNS + 1 or table.select("[colspan], [rowspan], table"):
+        return
+    for first in range(1, width, PAGE_COLUMNS):
+        table.insert_before(part := copy(table))
+        for row in part("tr"):
+            cells = row(["td", "th"])
+            for cell in cells[1:first] + cells[first + PAGE_COLUMNS :]:
+                cell.extract()
+    table.extract()
 
 
 def content_of(tag: Any) -> bytes:

@@ -71,6 +71,7 @@ def test_the_pdf_keeps_everything_on_the_page(notebook, tmp_path):
         f"title='{NAME}'".replace(" ", ""),
     ):
         assert expected in text
+    assert text.index("value8") < text.index("column9"), "the wide table is split"
     assert "hidden_name" not in text and "begin" not in text
     assert {picture.image.size for page in pages for picture in page.images} == {(30, 20), (120, 40)}
 
