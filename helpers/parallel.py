@@ -9,8 +9,11 @@ from functools import cache
 from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller sees it)
 from threadpoolctl import ThreadpoolController
+
+from helpers.checks import Progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -71,6 +74,24 @@ def run(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Resul
     for helper in started:
         helper.result()
     return results
+
+
+def stream(
+    function: Callable[[Item], Result], items: Sequence[Item], progress: Progress = iter
+) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result, in order. They run a few at a time, which bounds the results held at once."""
+    for group in progress(blocks(len(items), 16)):
+        yield from zip(items[group], run(function, items[group]))
+
+
+def shuffled_batches(n: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Endless batches of row numbers, from one shuffled pass over the n rows after another."""
+    queue = np.empty(0, int)
+    while True:
+        while len(queue) < size:
+            queue = np.concatenate([queue, rng.permutation(n)])
+        yield queue[:size]
+        queue = queue[size:]
 
 
 def blocks(n: int, size: int) -> list[slice]:

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import optax
 
-from helpers import checks
+from helpers import checks, parallel
 from helpers.checks import Progress
 
 Weights = dict[str, Any]
@@ -42,13 +42,9 @@ def train(
     rates = (learning_rate * np.minimum(time / 0.05, (1 - time) / 0.95)).reshape(n_calls, -1)
     carry = jax.tree.map(lambda array: np.array(array, np.float32), (weights, state))
     carry = (*carry, jax.tree.map(lambda s: np.zeros(s.shape, s.dtype), jax.eval_shape(ADAM.init, carry[0])))
-    queue, losses = np.empty(0, int), []
-    per_call = STEPS_PER_CALL * batch_size
+    draws, losses = parallel.shuffled_batches(n_samples, STEPS_PER_CALL * batch_size, rng), []
     for call in progress(range(n_calls)):
-        while len(queue) < per_call:
-            queue = np.concatenate([queue, rng.permutation(n_samples)])
-        batches = [part.reshape(STEPS_PER_CALL, batch_size, *part.shape[1:]) for part in examples(queue[:per_call])]
-        queue = queue[per_call:]
+        batches = [part.reshape(STEPS_PER_CALL, batch_size, *part.shape[1:]) for part in examples(next(draws))]
         jax.block_until_ready(carry)  # examples are made while XLA works, but never more than one call ahead
         carry, value = descend(loss, carry, batches, rates[call], weight_decay)
         losses.append(value)

@@ -60,9 +60,7 @@ def ring_distances(features: Array, guard: int, reach: int, progress: Progress) 
         framed = np.pad(features[:, top:bottom], margins, constant_values=np.nan)
         nearest_in_ring(framed, guard, reach, distances[rows])
 
-    strips = parallel.blocks(n_rows, 32)
-    for group in progress(parallel.blocks(len(strips), 8)):
-        parallel.run(measure, strips[group])
+    list(parallel.stream(measure, parallel.blocks(n_rows, 32), progress))
     return np.nan_to_num(distances[:, :n_columns], posinf=0)
 
 

@@ -13,7 +13,6 @@ from helpers.io import Cube, as_cube
 from helpers.io.stores import Window
 
 PIXELS_PER_PIECE = 1024
-WINDOWS_AT_ONCE = 16  # bounds the results waiting to be merged
 
 
 @dataclass(frozen=True)
@@ -71,8 +70,7 @@ def over_windows(cube: Cube, function: Callable, margin: int = 0, progress: Prog
 
         yield from zip(windows, dask.compute(*(dask.delayed(function)(*with_margin(w)) for w in windows)))
         return
-    for group in progress(parallel.blocks(len(windows), WINDOWS_AT_ONCE)):
-        yield from zip(windows[group], parallel.run(lambda window: function(*with_margin(window)), windows[group]))
+    yield from parallel.stream(lambda window: function(*with_margin(window)), windows, progress)
 
 
 def pieces(block: np.ndarray, inside: Window, screen: Screen, local: bool) -> Iterator[tuple]:

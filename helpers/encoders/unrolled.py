@@ -114,9 +114,8 @@ class LISTA(UnrolledEncoder):
 
     def solver(self, D: np.ndarray) -> tuple[Weights, float]:
         L = sparse.lipschitz(D)
-        return {"We": D.T / L, "first": D.T / L} | {
-            f"S{k}": np.eye(len(D)) - D @ D.T / L for k in range(1, self.n_layers)
-        }, 1 / L
+        We, S = D.T / L, np.eye(len(D)) - D @ D.T / L
+        return {"We": We, "first": We} | {f"S{k}": S for k in range(1, self.n_layers)}, 1 / L
 
     @staticmethod
     def forward(weights: Weights, X: Any) -> Any:

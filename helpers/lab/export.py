@@ -40,7 +40,8 @@ class StudyExporter(Exporter):
 
     def from_notebook_node(self, nb: Any, resources: Any = None, **options: Any) -> tuple[Any, Any]:
         resources = self._init_resources(resources)
-        for problem in problems(nb):
+        found = problems(nb)
+        for problem in found:
             warnings.warn(f"{resources['metadata']['name']}: {problem}", stacklevel=2)
         body = document.body_of(nb, Path(resources["metadata"].get("path") or "."), not self.exclude_input)
         heading = body.find("h1") or body.new_tag("h1", string=resources["metadata"]["name"])
@@ -50,7 +51,7 @@ class StudyExporter(Exporter):
         byline = f"<p>{escape(self.author or authors or getpass.getuser())} · {date.today().isoformat()}</p>"
         used = [f"<code>{escape(f'{name} = {p.value!r}')}</code>" for name, p in parameters_of(nb).items()]
         opening = byline + (f"<p><strong>Parameters:</strong> {' · '.join(used)}</p>" if used else "") + "<hr>"
-        opening += "".join(f"<p><strong>Warning:</strong> {problem}</p>" for problem in problems(nb))
+        opening += "".join(f"<p><strong>Warning:</strong> {problem}</p>" for problem in found)
         body.insert(0, BeautifulSoup(opening, "html.parser"))
         body.insert(0, heading.extract())
         return self.render(body, " ".join(heading.strings)), resources

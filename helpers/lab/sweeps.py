@@ -5,7 +5,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import UTC, datetime
 from itertools import product
 from typing import Any
@@ -44,7 +44,7 @@ def sweep(
     rows: dict[int, Point] = {}
     failures: dict[int, Exception] = {}
     versions = json.dumps(output.versions()) if log else ""
-    with closing(open_log(log or None)) as database:
+    with closing(open_log(log)) if log else nullcontext() as database:
         try:
             jobs = (delayed(attempt)(function, index, point) for index, point in enumerate(points))
             outcomes = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)(jobs)
@@ -53,7 +53,7 @@ def sweep(
                     failures[index] = result
                     continue
                 rows[index] = as_row(points[index], result)
-                if log:
+                if database:
                     record = name, to_json(points[index]), to_json(result), seconds, datetime.now(UTC).isoformat()
                     database.execute("INSERT INTO points VALUES (?, ?, ?, ?, ?, ?)", (*record, versions))
             for index, failure in sorted(failures.items()):
@@ -111,11 +111,10 @@ def to_json(value: Any) -> str:
     return json.dumps(value, default=str, ensure_ascii=False)
 
 
-def open_log(path: PathLike | None) -> sqlite3.Connection:
+def open_log(path: PathLike) -> sqlite3.Connection:
     """Every statement commits at once. A database that is not a sweep log is left untouched."""
-    if path is not None:
-        as_path(path).parent.mkdir(parents=True, exist_ok=True)
-    database = sqlite3.connect(":memory:" if path is None else as_path(path), isolation_level=None, timeout=60)
+    as_path(path).parent.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(as_path(path), isolation_level=None, timeout=60)
     try:
         if not database.execute("SELECT * FROM sqlite_master").fetchone():
             database.executescript(SCHEMA)

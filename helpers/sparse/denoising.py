@@ -82,9 +82,8 @@ def rebuild(plane: np.ndarray, D: np.ndarray, tol: float, size: int, progress: P
         return strip
 
     sums, strips = np.zeros_like(plane), parallel.blocks(len(plane) - size + 1, STRIP_ROWS)
-    for group in progress(parallel.blocks(len(strips), 16)):
-        for rows, strip in zip(strips[group], parallel.run(rebuild_strip, strips[group])):
-            sums[rows.start : rows.stop + size - 1] += strip
+    for rows, strip in parallel.stream(rebuild_strip, strips, progress):
+        sums[rows.start : rows.stop + size - 1] += strip
     sums /= patches.coverage(np.arange(len(plane) - size + 1), size)[:, None]
     sums /= patches.coverage(lefts, size)
     return sums

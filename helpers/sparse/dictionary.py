@@ -40,12 +40,10 @@ class DictionaryLearner(Saveable, TransformerMixin, BaseEstimator):
         """Start afresh, and take `n_steps` batches from shuffled passes over X."""
         X = checks.samples("X", X, at_least=1)
         rng = self.start(X)
-        size, queue = min(self.batch_size, len(X)), np.empty(0, int)
+        batches = parallel.shuffled_batches(len(X), min(self.batch_size, len(X)), rng)
         with parallel.single_threaded_blas():
             for _ in progress(range(checks.integer("n_steps", self.n_steps))):
-                queue = queue if len(queue) >= size else np.concatenate([queue, rng.permutation(len(X))])
-                self.learn(X[queue[:size]])
-                queue = queue[size:]
+                self.learn(X[next(batches)])
         return self
 
     def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
